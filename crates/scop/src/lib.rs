@@ -1,0 +1,16 @@
+//! The model of a loop nest: a static control part, or `Scop`.
+//!
+//! Invariant: nothing here knows an LLVM value. Lifting keeps a table from these ids to the IR.
+
+mod affine;
+mod ids;
+mod model;
+mod value;
+
+pub use affine::{Affine, Variable};
+pub use ids::{ArrayId, FunctionId, InputId, LoopId, ParameterId, StatementId, ValueId};
+pub use model::{
+    Access, Array, Errno, Function, Input, Interior, Loop, Parameter, Scop, Statement, Storage,
+    Store, Stride, Subscript, Threshold,
+};
+pub use value::{Binary, Cast, Comparison, FastMath, Node, Operation, Type, Values};
