@@ -3,14 +3,21 @@
 //! Invariant: nothing here knows an LLVM value. Lifting keeps a table from these ids to the IR.
 
 mod affine;
+mod arithmetic;
 mod ids;
+mod interpret;
 mod model;
+mod parse;
+mod print;
 mod value;
 
 pub use affine::{Affine, Variable};
 pub use ids::{ArrayId, FunctionId, InputId, LoopId, ParameterId, StatementId, ValueId};
+pub use interpret::{Element, Instance, Machine, Outcome};
 pub use model::{
     Access, Array, Errno, Function, Input, Interior, Loop, Parameter, Scop, Statement, Storage,
     Store, Stride, Subscript, Threshold,
 };
+pub use parse::ParseError;
+pub use print::Printer;
 pub use value::{Binary, Cast, Comparison, FastMath, Node, Operation, Type, Values};
