@@ -52,7 +52,9 @@ impl Scop {
     /// Runs every instance in source order, on the memory and inputs that `seed` determines.
     pub fn run(&self, parameters: &[i64], seed: u64) -> Outcome {
         let mut machine = Machine::new(self, parameters, seed);
-        self.instances(parameters).iter().for_each(|instance| machine.run_instance(instance));
+        self.instances_in_order(parameters)
+            .iter()
+            .for_each(|instance| machine.run_instance(instance));
         machine.finish()
     }
 
@@ -63,7 +65,7 @@ impl Scop {
     }
 
     /// Every instance, in source order.
-    pub fn instances(&self, parameters: &[i64]) -> Vec<Instance> {
+    pub fn instances_in_order(&self, parameters: &[i64]) -> Vec<Instance> {
         let mut instances = Vec::new();
         for statement in self.statement_ids() {
             let points = points(&self[statement], parameters);

@@ -41,7 +41,7 @@ fn errors_name_the_line_and_the_cause() {
 fn instances_come_in_source_order() {
     let text = "i32 a[n]; for i in ..n { for j in 0..i + 1 { a[j] = 0 } if i > 0 { a[i] = 1 } }";
     let scop = Scop::parse(text).unwrap();
-    let instances = scop.instances(&[2]).into_iter().map(|i| (i.statement.0, i.counters));
+    let instances = scop.instances_in_order(&[2]).into_iter().map(|i| (i.statement.0, i.counters));
     let expected = [(0, vec![0, 0]), (0, vec![1, 0]), (0, vec![1, 1]), (1, vec![1])];
     assert_eq!(instances.collect::<Vec<_>>(), expected);
 }
