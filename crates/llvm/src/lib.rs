@@ -1,0 +1,39 @@
+//! A safe view of the LLVM that the host compiler has loaded.
+//!
+//! Every type here is a copyable handle to something that LLVM owns. Handles carry no lifetime, so
+//! two rules are the caller's: keep none beyond the pass that obtained it, and use none after
+//! erasing its object or invalidating its analysis. Asking a value a question that does not apply
+//! to its kind gives `None` or panics; it never reaches LLVM.
+//!
+//! Handles have no `Ord`, because an order of addresses would differ from run to run.
+
+#![allow(unsafe_code)]
+
+#[macro_use]
+mod ffi;
+
+mod analyses;
+mod attributes;
+mod builder;
+mod function;
+mod instruction;
+mod metadata;
+mod module;
+mod opcode;
+mod passes;
+mod remarks;
+mod types;
+mod value;
+
+pub use analyses::{Aliases, Analyses, Dominators, Effect, Loop, LoopInfo};
+pub use attributes::{Attribute, Place};
+pub use builder::Builder;
+pub use function::{Block, Function};
+pub use instruction::FastMath;
+pub use metadata::{DebugLocation, Metadata};
+pub use module::{Context, DataLayout, Linkage, Module};
+pub use opcode::{FloatPredicate, IntPredicate, Opcode};
+pub use passes::{LtoPhase, Pass, PassBuilder, PluginInfo, Position, Run, Stage};
+pub use remarks::RemarkKind;
+pub use types::{Type, TypeKind};
+pub use value::Value;

@@ -1,0 +1,113 @@
+//! Opcodes and predicates, named as in LLVM.
+
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate};
+
+mirror! {
+    /// What an instruction does.
+    Opcode = LLVMOpcode {
+        Ret = LLVMRet,
+        Br = LLVMBr,
+        Switch = LLVMSwitch,
+        IndirectBr = LLVMIndirectBr,
+        Invoke = LLVMInvoke,
+        Unreachable = LLVMUnreachable,
+        CallBr = LLVMCallBr,
+        FNeg = LLVMFNeg,
+        Add = LLVMAdd,
+        FAdd = LLVMFAdd,
+        Sub = LLVMSub,
+        FSub = LLVMFSub,
+        Mul = LLVMMul,
+        FMul = LLVMFMul,
+        UDiv = LLVMUDiv,
+        SDiv = LLVMSDiv,
+        FDiv = LLVMFDiv,
+        URem = LLVMURem,
+        SRem = LLVMSRem,
+        FRem = LLVMFRem,
+        Shl = LLVMShl,
+        LShr = LLVMLShr,
+        AShr = LLVMAShr,
+        And = LLVMAnd,
+        Or = LLVMOr,
+        Xor = LLVMXor,
+        Alloca = LLVMAlloca,
+        Load = LLVMLoad,
+        Store = LLVMStore,
+        GetElementPtr = LLVMGetElementPtr,
+        Trunc = LLVMTrunc,
+        ZExt = LLVMZExt,
+        SExt = LLVMSExt,
+        FPToUI = LLVMFPToUI,
+        FPToSI = LLVMFPToSI,
+        UIToFP = LLVMUIToFP,
+        SIToFP = LLVMSIToFP,
+        FPTrunc = LLVMFPTrunc,
+        FPExt = LLVMFPExt,
+        PtrToInt = LLVMPtrToInt,
+        PtrToAddr = LLVMPtrToAddr,
+        IntToPtr = LLVMIntToPtr,
+        BitCast = LLVMBitCast,
+        AddrSpaceCast = LLVMAddrSpaceCast,
+        ICmp = LLVMICmp,
+        FCmp = LLVMFCmp,
+        Phi = LLVMPHI,
+        Call = LLVMCall,
+        Select = LLVMSelect,
+        VAArg = LLVMVAArg,
+        ExtractElement = LLVMExtractElement,
+        InsertElement = LLVMInsertElement,
+        ShuffleVector = LLVMShuffleVector,
+        ExtractValue = LLVMExtractValue,
+        InsertValue = LLVMInsertValue,
+        Freeze = LLVMFreeze,
+        Fence = LLVMFence,
+        AtomicCmpXchg = LLVMAtomicCmpXchg,
+        AtomicRMW = LLVMAtomicRMW,
+        Resume = LLVMResume,
+        LandingPad = LLVMLandingPad,
+        CleanupRet = LLVMCleanupRet,
+        CatchRet = LLVMCatchRet,
+        CatchPad = LLVMCatchPad,
+        CleanupPad = LLVMCleanupPad,
+        CatchSwitch = LLVMCatchSwitch,
+    }
+}
+
+mirror! {
+    /// The relation that an `icmp` tests.
+    IntPredicate = LLVMIntPredicate {
+        Eq = LLVMIntEQ,
+        Ne = LLVMIntNE,
+        Ugt = LLVMIntUGT,
+        Uge = LLVMIntUGE,
+        Ult = LLVMIntULT,
+        Ule = LLVMIntULE,
+        Sgt = LLVMIntSGT,
+        Sge = LLVMIntSGE,
+        Slt = LLVMIntSLT,
+        Sle = LLVMIntSLE,
+    }
+}
+
+mirror! {
+    /// The relation that an `fcmp` tests.
+    FloatPredicate = LLVMRealPredicate {
+        False = LLVMRealPredicateFalse,
+        Oeq = LLVMRealOEQ,
+        Ogt = LLVMRealOGT,
+        Oge = LLVMRealOGE,
+        Olt = LLVMRealOLT,
+        Ole = LLVMRealOLE,
+        One = LLVMRealONE,
+        Ord = LLVMRealORD,
+        Uno = LLVMRealUNO,
+        Ueq = LLVMRealUEQ,
+        Ugt = LLVMRealUGT,
+        Uge = LLVMRealUGE,
+        Ult = LLVMRealULT,
+        Ule = LLVMRealULE,
+        Une = LLVMRealUNE,
+        True = LLVMRealPredicateTrue,
+    }
+}
