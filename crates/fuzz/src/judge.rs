@@ -1,0 +1,144 @@
+//! Builds a case with and without Heddle, and has `driver.c` compare the two.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use heddle_toolchain::{Heddle, Language, limited, run};
+use tempfile::TempDir;
+
+use crate::case::{Case, Settings};
+
+pub(crate) const LIMIT_SECONDS: u32 = 600;
+
+/// Compares Heddle with the plain compiler.
+pub struct Judge {
+    pub(crate) heddle: Heddle,
+    home: TempDir,
+}
+
+/// What became of one program.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// Its function's name.
+    pub name: String,
+    /// In how many runs the two builds agreed.
+    pub compared: usize,
+    /// Whether optimized code ran in any of them.
+    pub fast: bool,
+    /// Whether it has optimized code, run or not.
+    pub optimized: bool,
+    /// The first thing that went wrong.
+    pub failure: Option<Failure>,
+}
+
+/// A fault of Heddle's.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// Its kind, a colon and the details.
+    pub reason: String,
+    /// The run that shows it, unless the build itself failed.
+    pub run: Option<String>,
+}
+
+impl Outcome {
+    /// Takes note of `line` if `--count-runs` printed it.
+    pub(crate) fn count(&mut self, line: &str) {
+        if line.starts_with("heddle: ") && line.contains(": fast ") {
+            self.fast |= !line.contains(": fast 0,");
+            self.optimized |= !line.ends_with(": fast 0, original 0");
+        }
+    }
+}
+
+impl Failure {
+    pub(crate) fn kind(&self) -> &str {
+        self.reason.split(':').next().unwrap_or_default()
+    }
+
+    pub(crate) fn of_build(message: &str) -> Failure {
+        Failure { reason: format!("the build failed: {message}"), run: None }
+    }
+}
+
+impl Judge {
+    /// Builds the driver.
+    pub fn new(heddle: Heddle) -> Result<Judge> {
+        let home = TempDir::new()?;
+        std::fs::write(home.path().join("driver.c"), include_str!("driver.c"))?;
+        let mut compiler = Language::C.plain_compiler(LIMIT_SECONDS);
+        run(compiler.args(["-O2", "-rdynamic", "driver.c", "-o", "driver"]).current_dir(&home))
+            .context("cannot build the driver")?;
+        Ok(Judge { heddle, home })
+    }
+
+    /// One outcome for each program, or a single one if Heddle's build fails.
+    /// An error is no fault of Heddle's.
+    pub fn test(&self, case: &Case) -> Result<Vec<Outcome>> {
+        let Settings { language, options, threads, .. } = &case.settings;
+        let scratch = TempDir::new()?;
+        let folder = scratch.path();
+        std::fs::write(folder.join("case").with_extension(language.extension()), &case.source)?;
+        std::fs::write(folder.join("runs"), case.runs.join("\n"))?;
+
+        let options: Vec<&str> =
+            options.iter().map(String::as_str).chain(["--count-runs"]).collect();
+        let built = build(
+            self.heddle.compiler(*language, &options, LIMIT_SECONDS),
+            case,
+            folder,
+            "heddle.so",
+        );
+        build(language.plain_compiler(LIMIT_SECONDS), case, folder, "plain.so")
+            .context("the plain compiler refuses the file")?;
+        if let Some(failure) = complaint(built) {
+            return Ok(vec![Outcome { failure: Some(failure), ..Outcome::default() }]);
+        }
+
+        let mut driver = limited(self.home.path().join("driver"), LIMIT_SECONDS);
+        driver.args(["./plain.so", "./heddle.so", "runs"]).current_dir(folder);
+        driver.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
+        Ok(outcomes(&run(&mut driver).context("the driver failed")?.stderr, case))
+    }
+}
+
+/// Without `--force` a crash is only a warning, and the build goes on without the plugin.
+pub(crate) fn complaint(messages: Result<String>) -> Option<Failure> {
+    match messages {
+        Ok(messages) => messages.contains("heddle: warning").then(|| Failure::of_build(&messages)),
+        Err(error) => Some(Failure::of_build(&format!("{error:#}"))),
+    }
+}
+
+/// Returns the compiler's messages.
+fn build(mut compiler: Command, case: &Case, folder: &Path, library: &str) -> Result<String> {
+    let Settings { language, flags, .. } = &case.settings;
+    compiler.args(flags).arg(Path::new("case").with_extension(language.extension()));
+    compiler.args::<_, &&str>(match language {
+        Language::Rust => &["--crate-type=cdylib"][..],
+        _ => &["-shared", "-fPIC", "-w", "-lm"],
+    });
+    Ok(run(compiler.args(["-o", library]).current_dir(folder))?.stderr)
+}
+
+fn outcomes(report: &str, case: &Case) -> Vec<Outcome> {
+    let mut outcomes = Vec::new();
+    for line in report.lines() {
+        let (word, rest) = line.split_once(' ').unwrap_or_default();
+        if word == "program" {
+            outcomes.push(Outcome { name: rest.to_owned(), ..Outcome::default() });
+        }
+        let Some(outcome) = outcomes.last_mut() else { continue };
+        match word {
+            "compared" => outcome.compared = rest.parse().unwrap_or(0),
+            "failed" => {
+                let (line, reason) = rest.split_once(' ').unwrap_or_default();
+                let run = line.parse().ok().and_then(|line: usize| case.runs.get(line)).cloned();
+                outcome.failure.get_or_insert(Failure { reason: reason.to_owned(), run });
+            }
+            // Each program has its own process, so only its own nests have counts above zero.
+            _ => outcome.count(line),
+        }
+    }
+    outcomes
+}

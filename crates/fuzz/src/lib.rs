@@ -1,0 +1,22 @@
+//! Compares Heddle with the plain compiler, bit for bit, on random programs.
+//!
+//! A seed gives a nest (`families`), a spelling of it (`program`) and its text (`source`). Several
+//! programs share a file (`case`), which is built twice (`judge`), and each is then called on many
+//! sizes and placements of its arrays (`runs`). A failure is made small (`shrink`) and saved.
+
+mod campaign;
+mod case;
+mod csmith;
+mod families;
+mod judge;
+mod nest;
+mod program;
+mod random;
+mod reach;
+mod runs;
+mod shrink;
+mod source;
+
+pub use campaign::{Campaign, Summary, Tally};
+pub use case::Case;
+pub use judge::{Failure, Judge, Outcome};

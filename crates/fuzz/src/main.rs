@@ -1,0 +1,103 @@
+//! The command that runs campaigns and replays their failures.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use heddle_fuzz::{Campaign, Case, Judge};
+use heddle_toolchain::{Heddle, Language};
+
+/// Compare Heddle with the plain compiler, bit for bit, on random programs.
+/// With no command, run the long campaign: 10,000 loop nests and 1,000 Csmith programs
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The first seed
+    #[arg(long, global = true, default_value_t = 0)]
+    seed: u32,
+    /// Write every nest in one language: c, cpp, f90 or rs
+    #[arg(long, global = true, value_parser = language)]
+    language: Option<Language>,
+    /// How many compilers run at once [default: one for each core]
+    #[arg(long, global = true)]
+    jobs: Option<NonZeroUsize>,
+    /// Shrink only so many failures
+    #[arg(long, global = true, default_value_t = 10, value_name = "COUNT")]
+    shrink: usize,
+    /// Where failing programs are saved
+    #[arg(long, global = true, default_value = "target/fuzz", value_name = "DIR")]
+    failures: PathBuf,
+    /// Print a line for every program
+    #[arg(long, global = true)]
+    verbose: bool,
+    /// The heddle command [default: the one beside this program]
+    #[arg(long, global = true, value_name = "PATH")]
+    heddle: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Test so many random loop nests
+    Nests { count: u32 },
+    /// Test so many Csmith programs
+    Csmith { count: u32 },
+    /// Test saved nests again
+    Replay {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Print the nest of --seed as a file that can be replayed
+    Show,
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments = Arguments::parse();
+    let seed = u64::from(arguments.seed);
+    let judge = || Judge::new(Heddle::find(arguments.heddle.clone())?);
+    let jobs = arguments.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
+    let run = |kind: fn(&Campaign, &Judge) -> Result<_>, count: u32| -> Result<usize> {
+        let Arguments { language, shrink, verbose, .. } = arguments;
+        let (seeds, failures) = (seed..seed + u64::from(count), arguments.failures.clone());
+        let summary: heddle_fuzz::Summary =
+            kind(&Campaign { seeds, language, jobs, shrink, failures, verbose }, &judge()?)?;
+        println!("{summary}\n");
+        Ok(summary.total().failed)
+    };
+    let failed = match &arguments.command {
+        None => run(Campaign::nests, 10_000)? + run(Campaign::csmith, 1_000)?,
+        Some(Command::Nests { count }) => run(Campaign::nests, *count)?,
+        Some(Command::Csmith { count }) => run(Campaign::csmith, *count)?,
+        Some(Command::Replay { files }) => {
+            let judge = judge()?;
+            let replayed = files.iter().map(|file| {
+                replay(&judge, file).with_context(|| format!("cannot replay {}", file.display()))
+            });
+            replayed.sum::<Result<usize>>()?
+        }
+        Some(Command::Show) => {
+            print!("{}", Campaign::show(seed, arguments.language));
+            0
+        }
+    };
+    Ok(ExitCode::from(u8::from(failed > 0)))
+}
+
+/// Returns how many of the file's programs fail.
+fn replay(judge: &Judge, file: &Path) -> Result<usize> {
+    let outcomes = judge.test(&Case::read(file)?)?;
+    for outcome in &outcomes {
+        let path = if outcome.fast { "a fast path ran" } else { "no fast path ran" };
+        match &outcome.failure {
+            Some(failure) => println!("{}: {}", file.display(), failure.reason),
+            None => println!("{}: {} runs agree; {path}", file.display(), outcome.compared),
+        }
+    }
+    Ok(outcomes.iter().filter(|outcome| outcome.failure.is_some()).count())
+}
+
+fn language(extension: &str) -> Result<Language> {
+    Language::of(&Path::new("file").with_extension(extension)).context("not c, cpp, f90 or rs")
+}

@@ -1,0 +1,16 @@
+struct Row { void *data; long count; };
+struct View { void *data; long count, length[4], step; struct Row *rows; void *row_pointers; };
+#define PAIR(T, name, result) static inline T name(T a, T b) { return result; }
+#define OPERATIONS(T, U, suffix) PAIR(T, min_##suffix, a < b ? a : b) PAIR(T, max_##suffix, a > b ? a : b) \
+  PAIR(T, quotient_##suffix, b ? (U)a / (U)b : a)
+OPERATIONS(double, double, f64) OPERATIONS(float, float, f32) OPERATIONS(unsigned char, unsigned, u8)
+OPERATIONS(int, unsigned, i32) OPERATIONS(unsigned, unsigned, u32)
+OPERATIONS(long, unsigned long, i64) OPERATIONS(unsigned long, unsigned long, u64)
+#define CHECK(index, count) ({ long at_ = (index); if (at_ >= (count)) check_failed(__LINE__, at_); at_; })
+#ifdef __cplusplus
+[[noreturn]] static void check_failed(long line, long index) { throw line << 40 ^ index; }
+#define ENTRY extern "C"
+#else
+_Noreturn void check_failed(long line, long index);
+#define ENTRY
+#endif
