@@ -131,6 +131,24 @@ impl Options {
         (self.only.is_empty() || self.only.iter().any(holds)) && !self.skip.iter().any(holds)
     }
 
+    /// The folders that the plugin will read or write.
+    pub fn folders_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.slots().into_iter().filter_map(|(_, slot)| match slot {
+            Slot::Folder(folder) => folder.as_mut(),
+            Slot::Switch(_) | Slot::Places(_) => None,
+        })
+    }
+
+    /// Whether the plugin will read or write any file.
+    pub fn has_folders(&self) -> bool {
+        self.clone().folders_mut().next().is_some()
+    }
+
+    /// Whether the plugin has a use for source lines, apart from remarks.
+    pub fn needs_lines(&self) -> bool {
+        self.count_runs || self.has_folders() || !self.only.is_empty() || !self.skip.is_empty()
+    }
+
     fn slots(&mut self) -> [(&'static str, Slot<'_>); 11] {
         [
             ("--parallel", Slot::Switch(&mut self.parallel)),

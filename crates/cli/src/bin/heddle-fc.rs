@@ -1,0 +1,7 @@
+//! `heddle fc` in one word.
+
+mod shared;
+
+fn main() -> std::process::ExitCode {
+    shared::become_heddle()
+}

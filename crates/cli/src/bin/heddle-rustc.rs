@@ -1,0 +1,7 @@
+//! `heddle rustc` in one word.
+
+mod shared;
+
+fn main() -> std::process::ExitCode {
+    shared::become_heddle()
+}

@@ -1,0 +1,76 @@
+//! The flags that put the plugin into clang and flang.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use heddle_report::{OPTIONS_VARIABLE, Options};
+
+use super::link::LinkFlags;
+use super::{Attempt, Words, joined};
+use crate::assets::Assets;
+use crate::process::become_command;
+use crate::toolchain::{Compiler, Tool};
+
+/// With one of these, no pass runs.
+const NO_CODE: [&str; 8] =
+    ["-E", "-M", "-MM", "-fsyntax-only", "--version", "--help", "-dumpmachine", "-dumpversion"];
+
+/// Any remark flag makes the front end track lines without writing debug
+/// information. This one matches no pass, and the user's own comes later and wins.
+const TRACK_LINES: &str = "-Rpass-analysis=^$";
+
+pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Result<ExitCode> {
+    let words = Words::of_clang(arguments);
+    let first = words.iter().next().unwrap_or_default();
+    if first.is_empty() || first.starts_with("-cc1") || first == "-fc1" {
+        return become_command(compiler.command().args(arguments));
+    }
+    compiler.require_llvm_once(None)?;
+    let assets = Assets::unpack()?;
+    let command = |flags: &[OsString], link_flags: &[OsString]| {
+        // After `--` every word is a file.
+        let end = arguments.iter().position(|word| word == "--");
+        let (before, after) = arguments.split_at(end.unwrap_or(arguments.len()));
+        let mut command = compiler.command();
+        if compiler.tool == Tool::Fc {
+            command.args(flags);
+        } else {
+            command.arg("--start-no-unused-arguments").args(flags);
+            command.arg("-idirafter").arg(assets.include_folder());
+            command.arg("--end-no-unused-arguments");
+        }
+        command.args(before).args(link_flags).args(after);
+        command
+    };
+    if words.has(&NO_CODE) {
+        return become_command(&mut command(&[], &[]));
+    }
+
+    let mut options = options.clone();
+    let link = LinkFlags::for_driver(compiler, &mut options, &assets, arguments, &words)?;
+    // The compiler writes to a pipe, where it would not colour its messages.
+    let coloured = io::stderr().is_terminal() && wants_colour();
+    let shared = Vec::from_iter(coloured.then(|| "-fcolor-diagnostics".into()));
+
+    let mut flags = shared.clone();
+    flags.push(joined("-fpass-plugin=", assets.plugin()));
+    flags.extend(options.needs_lines().then(|| TRACK_LINES.into()));
+    if compiler.tool != Tool::Fc && !options.force {
+        flags.push("-fno-crash-diagnostics".into());
+    }
+    let mut with_plugin = command(&flags, &[link.always.clone(), link.plugin].concat());
+    with_plugin.env(OPTIONS_VARIABLE, options.to_string());
+    let attempt = Attempt {
+        with_plugin,
+        plain: command(&shared, &link.always),
+        reads_standard_input: words.reads_standard_input(),
+    };
+    attempt.run(&options, || Ok(()))
+}
+
+pub(super) fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
+}

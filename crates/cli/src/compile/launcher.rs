@@ -1,0 +1,69 @@
+//! Compiles through ccache, sccache or distcc.
+//!
+//! These see arguments but no environment. So they are given the single-word
+//! compiler and a *stamp*: one argument that holds Heddle's version, the real
+//! compiler's fingerprint and the options. It enters their cache keys, travels
+//! to their workers, and is taken off again by the `heddle-cc` that they run.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use heddle_report::Options;
+
+use super::Words;
+use crate::assets;
+use crate::toolchain::{Compiler, Tool};
+
+const LAUNCHER_VARIABLE: &str = "HEDDLE_LAUNCHER";
+const STAMP: &str = "-fheddle=";
+
+/// The command that runs this compilation through the user's launcher, if it should.
+pub fn command(
+    compiler: &Compiler,
+    options: &Options,
+    arguments: &[OsString],
+) -> Result<Option<Command>> {
+    let Some(launcher) = env::var_os(LAUNCHER_VARIABLE).filter(|it| !it.is_empty()) else {
+        return Ok(None);
+    };
+    // A launcher knows nothing of the files that the plugin reads or writes.
+    if compiler.tool == Tool::Fc
+        || options.has_folders()
+        || !Words::of_clang(arguments).has(&["-c"])
+    {
+        return Ok(None);
+    }
+    let (version, fingerprint) = (assets::version(), compiler.fingerprint()?);
+    let own_folder = env::current_exe()?.with_file_name("");
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths([own_folder].into_iter().chain(env::split_paths(&path)))?;
+
+    let mut command = Command::new(launcher);
+    // A bare name, so that a worker looks for its own copy.
+    command.arg(format!("heddle-{}", compiler.tool.word()));
+    command.arg(format!("{STAMP}{version}:{fingerprint:x}:{options}"));
+    command.args(arguments);
+    command.env("PATH", path).env_remove(LAUNCHER_VARIABLE);
+    Ok(Some(command))
+}
+
+/// Removes the stamp from `arguments`, and returns its options.
+pub fn take_stamp(arguments: &mut Vec<OsString>) -> Result<Option<Options>> {
+    let is_stamp = |word: &OsString| word.as_encoded_bytes().starts_with(STAMP.as_bytes());
+    let Some(position) = arguments.iter().position(is_stamp) else {
+        return Ok(None);
+    };
+    let stamp = arguments.remove(position);
+    let stamp = stamp.to_string_lossy();
+    let mut fields = stamp[STAMP.len()..].splitn(3, ':');
+    let (wanted, options) = (fields.next().unwrap_or_default(), fields.nth(1));
+    let options = options.with_context(|| format!("`{stamp}` was not written by Heddle"))?;
+    let ours = assets::version();
+    ensure!(
+        wanted == ours,
+        "this job is for Heddle {wanted}, and this machine has {ours}; install the same build on both"
+    );
+    Ok(Some(Options::parse(options)?))
+}

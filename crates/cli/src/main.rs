@@ -1,0 +1,108 @@
+//! The `heddle` command: puts the plugin into compilers and reports what it did.
+//!
+//! Invariant: this program links no LLVM.
+
+mod assets;
+mod compile;
+mod opt;
+mod process;
+mod toolchain;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{self, Path};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use heddle_report::{OPTIONS_VARIABLE, Options, OptionsError};
+
+use crate::assets::Assets;
+use crate::toolchain::Tool;
+
+const HELP: &str = include_str!("help.txt");
+
+/// The exit status when Heddle itself cannot do what was asked.
+const TROUBLE: u8 = 2;
+
+/// The commands whose arguments are Heddle's own.
+#[derive(Parser)]
+#[command(name = "heddle", bin_name = "heddle", no_binary_name = true)]
+enum Subcommand {
+    /// Run passes on LLVM IR
+    Opt(opt::Arguments),
+    /// Print the path of the LLVM plugin
+    PluginPath,
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        if cause != Some(io::ErrorKind::BrokenPipe) {
+            eprintln!("heddle: error: {error:#}");
+        }
+        ExitCode::from(TROUBLE)
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    let mut arguments = env::args_os();
+    let program = arguments.next().unwrap_or_default();
+    let mut arguments: Vec<OsString> = arguments.collect();
+    let mut options = Options::from_env().context(OPTIONS_VARIABLE)?;
+
+    if let Some(tool) = single_word_compiler(Path::new(&program)) {
+        return compile::run(tool, &anchored(options)?, arguments);
+    }
+    take_options(&mut options, &mut arguments)?;
+    let options = anchored(options)?;
+
+    let Some(word) = arguments.first().map(|word| word.to_string_lossy()) else {
+        eprint!("{HELP}");
+        return Ok(ExitCode::from(TROUBLE));
+    };
+    if let Some(tool) = Tool::compiler_named(&word) {
+        return compile::run(tool, &options, arguments.split_off(1));
+    }
+    match &*word {
+        "-h" | "--help" | "help" => print(HELP),
+        "-V" | "--version" => print(&format!("heddle {}\n", assets::version())),
+        _ if word.starts_with('-') => bail!(OptionsError::Unknown(word.into())),
+        _ => match Subcommand::parse_from(arguments) {
+            Subcommand::Opt(arguments) => opt::run(&options, &arguments),
+            Subcommand::PluginPath => print(&format!("{}\n", Assets::unpack()?.plugin().display())),
+        },
+    }
+}
+
+/// The compiler that this program stands for when its name is `heddle-cc` or the like.
+fn single_word_compiler(program: &Path) -> Option<Tool> {
+    let name = program.file_name()?.to_str()?;
+    Tool::compiler_named(name.strip_prefix("heddle-")?)
+}
+
+/// Moves the options at the front of `arguments` into `options`.
+fn take_options(options: &mut Options, arguments: &mut Vec<OsString>) -> Result<()> {
+    let text = |word: &OsString| word.to_string_lossy().into_owned();
+    let mut words = arguments.iter().map(text).peekable();
+    options.take_leading(&mut words)?;
+    let taken = arguments.len() - words.count();
+    if arguments.drain(..taken).any(|word| word.to_str().is_none()) {
+        bail!(OptionsError::NotUnicode);
+    }
+    Ok(())
+}
+
+/// Makes the options' folders absolute, since cargo and compilers change folder.
+fn anchored(mut options: Options) -> Result<Options> {
+    for folder in options.folders_mut() {
+        *folder = path::absolute(&*folder)?;
+    }
+    Ok(options)
+}
+
+fn print(text: &str) -> Result<ExitCode> {
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
