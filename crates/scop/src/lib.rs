@@ -4,14 +4,17 @@
 
 mod affine;
 mod arithmetic;
+mod dependences;
 mod ids;
 mod interpret;
 mod model;
 mod parse;
+mod polyhedron;
 mod print;
 mod value;
 
 pub use affine::{Affine, Variable};
+pub use dependences::{Dependence, DependenceKind};
 pub use ids::{ArrayId, FunctionId, InputId, LoopId, ParameterId, StatementId, ValueId};
 pub use interpret::{Element, Instance, Machine, Outcome};
 pub use model::{
@@ -19,5 +22,6 @@ pub use model::{
     Store, Stride, Subscript, Threshold,
 };
 pub use parse::ParseError;
+pub use polyhedron::{Bound, Polyhedron, Range};
 pub use print::Printer;
 pub use value::{Binary, Cast, Comparison, FastMath, Node, Operation, Type, Values};

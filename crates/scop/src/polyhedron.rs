@@ -1,0 +1,215 @@
+//! Conjunctions of affine constraints, and the questions that isl answers about them.
+
+use std::collections::BTreeSet;
+
+use heddle_isl::{BasicSet, Context, Error, Extreme};
+
+use crate::{Affine, Variable};
+
+/// The integer points at which every constraint is at least zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Polyhedron {
+    constraints: Vec<Affine>,
+}
+
+/// `divisor * x >= numerator` for a lower bound on `x`, and `<=` for an upper one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bound {
+    /// A function of the other variables.
+    pub numerator: Affine,
+    /// Positive, and usually 1.
+    pub divisor: i64,
+}
+
+/// All the bounds on one quantity: it is at least each lower and at most each upper one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    /// Empty if there is no limit below.
+    pub lower: Vec<Bound>,
+    /// Empty if there is no limit above.
+    pub upper: Vec<Bound>,
+}
+
+impl Polyhedron {
+    /// The points that satisfy all of `constraints`.
+    pub fn new(constraints: impl IntoIterator<Item = Affine>) -> Self {
+        Self::default().and(constraints)
+    }
+
+    /// Its constraints.
+    pub fn constraints(&self) -> &[Affine] {
+        &self.constraints
+    }
+
+    /// The points that also satisfy `constraints`.
+    pub fn and(&self, constraints: impl IntoIterator<Item = Affine>) -> Self {
+        let mut all = self.constraints.clone();
+        for constraint in constraints {
+            if constraint.as_constant().is_none_or(|value| value < 0) && !all.contains(&constraint)
+            {
+                all.push(constraint);
+            }
+        }
+        Self { constraints: all }
+    }
+
+    /// The points at which `function` is also zero.
+    pub fn and_zero(&self, function: Affine) -> Self {
+        self.and([-function.clone(), function])
+    }
+
+    /// The points that it shares with `other`.
+    pub fn intersect(&self, other: &Polyhedron) -> Self {
+        self.and(other.constraints.iter().cloned())
+    }
+
+    /// The same constraints with every counter replaced.
+    pub fn map_counters(&self, replacement: impl Fn(usize) -> Affine) -> Self {
+        Self::new(self.constraints.iter().map(|constraint| constraint.map_counters(&replacement)))
+    }
+
+    /// Whether it has no integer point, whatever the parameters are.
+    pub fn is_empty(&self, isl: &Context) -> Result<bool, Error> {
+        if self.is_plainly_empty() {
+            return Ok(true);
+        }
+        self.to_isl(isl, &self.variables(None))?.is_empty()
+    }
+
+    /// Whether `constraint` holds at every point.
+    pub fn implies(&self, isl: &Context, constraint: &Affine) -> Result<bool, Error> {
+        self.and([constraint.negated_constraint()]).is_empty(isl)
+    }
+
+    /// Whether `function` is zero at every point.
+    pub fn implies_zero(&self, isl: &Context, function: &Affine) -> Result<bool, Error> {
+        Ok(self.implies(isl, function)? && self.implies(isl, &-function.clone())?)
+    }
+
+    /// The greatest value of `function`, over all values of the parameters too.
+    pub fn maximum(&self, isl: &Context, function: &Affine) -> Result<Extreme, Error> {
+        let variables = self.variables(Some(function));
+        self.to_isl(isl, &variables)?.maximum(&row(function, &variables))
+    }
+
+    /// The least value of `function`, over all values of the parameters too.
+    pub fn minimum(&self, isl: &Context, function: &Affine) -> Result<Extreme, Error> {
+        Ok(match self.maximum(isl, &-function.clone())? {
+            Extreme::Value(value) => Extreme::Value(-value),
+            other => other,
+        })
+    }
+
+    /// The shadow without the counters that `dropped` picks, free of redundant constraints.
+    /// It holds the image of every point, and more only if some dropped factor is not 1 or -1.
+    pub fn eliminate(&self, isl: &Context, dropped: impl Fn(usize) -> bool) -> Result<Self, Error> {
+        let is_dropped = |v: &Variable| matches!(v, Variable::Counter(depth) if dropped(*depth));
+        let mut variables = self.variables(None);
+        variables.sort_by_key(is_dropped);
+        let kept = variables.partition_point(|variable| !is_dropped(variable));
+        let shadow = self.to_isl(isl, &variables)?.shadow(kept)?.without_redundancies()?;
+        Ok(Self::new(shadow.rows()?.iter().map(|row| {
+            let terms = variables.iter().zip(&row[1..]);
+            terms.fold(Affine::constant(row[0]), |sum, (&v, &f)| sum + Affine::variable(v) * f)
+        })))
+    }
+
+    /// Those of its constraints that `known` and the other ones kept do not imply.
+    pub fn given(&self, isl: &Context, known: &Polyhedron) -> Result<Self, Error> {
+        let mut kept: Vec<Affine> =
+            self.constraints.iter().filter(|c| !known.constraints.contains(c)).cloned().collect();
+        for index in (0..kept.len()).rev() {
+            let constraint = kept.remove(index);
+            if !known.and(kept.iter().cloned()).implies(isl, &constraint)? {
+                kept.insert(index, constraint);
+            }
+        }
+        Ok(Self { constraints: kept })
+    }
+
+    /// What its constraints say directly of the counter at `depth`.
+    pub fn bounds(&self, depth: usize) -> Range {
+        let mut range = Range::default();
+        for constraint in &self.constraints {
+            let slope = constraint.slope(depth);
+            let rest = constraint.clone() - Affine::counter(depth) * slope;
+            if slope > 0 {
+                range.lower.push(Bound { numerator: -rest, divisor: slope });
+            } else if slope < 0 {
+                range.upper.push(Bound { numerator: rest, divisor: -slope });
+            }
+        }
+        range.lower.sort();
+        range.upper.sort();
+        range
+    }
+
+    /// Bounds on `function` in terms of the parameters and the first `kept` counters.
+    pub fn range(&self, isl: &Context, function: &Affine, kept: usize) -> Result<Range, Error> {
+        const VALUE: usize = usize::MAX;
+        let graph = self.and_zero(function.clone() - Affine::counter(VALUE));
+        Ok(graph.eliminate(isl, |depth| depth >= kept && depth != VALUE)?.bounds(VALUE))
+    }
+
+    /// Most questions are settled by two constraints that contradict each other outright.
+    fn is_plainly_empty(&self) -> bool {
+        let opposed = |a: &Affine, b: &Affine| {
+            a.offset().saturating_add(b.offset()) < 0
+                && a.terms().eq(b.terms().map(|(variable, factor)| (variable, -factor)))
+        };
+        let all = &self.constraints;
+        all.iter().enumerate().any(|(index, a)| all[..=index].iter().any(|b| opposed(a, b)))
+    }
+
+    fn variables(&self, also: Option<&Affine>) -> Vec<Variable> {
+        let terms = self.constraints.iter().chain(also).flat_map(Affine::terms);
+        terms.map(|(variable, _)| variable).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn to_isl<'ctx>(
+        &self,
+        isl: &'ctx Context,
+        variables: &[Variable],
+    ) -> Result<BasicSet<'ctx>, Error> {
+        let rows: Vec<Vec<i64>> = self.constraints.iter().map(|c| row(c, variables)).collect();
+        BasicSet::new(isl, variables.len(), &rows)
+    }
+}
+
+fn row(function: &Affine, variables: &[Variable]) -> Vec<i64> {
+    let factors = variables.iter().map(|&variable| function.coefficient(variable));
+    std::iter::once(function.offset()).chain(factors).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ParameterId;
+
+    fn n() -> Affine {
+        Affine::parameter(ParameterId(0))
+    }
+
+    /// `0 <= j < i < n`.
+    fn triangle() -> Polyhedron {
+        let (i, j) = (Affine::counter(0), Affine::counter(1));
+        Polyhedron::new([j.clone(), i.clone() - j - 1, n() - i - 1])
+    }
+
+    #[test]
+    fn a_range_is_in_terms_of_the_parameters() {
+        let sum = Affine::counter(0) + Affine::counter(1);
+        let range = triangle().range(&Context::new(), &sum, 0).unwrap();
+        assert_eq!(range.lower, [Bound { numerator: Affine::constant(1), divisor: 1 }]);
+        assert_eq!(range.upper, [Bound { numerator: n() * 2 - 3, divisor: 1 }]);
+    }
+
+    #[test]
+    fn what_is_known_is_not_repeated() {
+        let isl = Context::new();
+        let wider = Polyhedron::new([Affine::counter(0), Affine::counter(1) - 2]);
+        let news = wider.given(&isl, &triangle()).unwrap();
+        assert_eq!(news.constraints(), [Affine::counter(1) - 2]);
+        assert_eq!(triangle().minimum(&isl, &Affine::counter(0)), Ok(Extreme::Value(1)));
+    }
+}
