@@ -3,9 +3,14 @@
 //! Invariant: this program links no LLVM.
 
 mod assets;
+mod cargo;
+mod compare;
 mod compile;
+mod doctor;
+mod explain;
 mod opt;
 mod process;
+mod source;
 mod toolchain;
 
 use std::env;
@@ -28,10 +33,21 @@ const TROUBLE: u8 = 2;
 
 /// The commands whose arguments are Heddle's own.
 #[derive(Parser)]
-#[command(name = "heddle", bin_name = "heddle", no_binary_name = true)]
+#[command(
+    name = "heddle",
+    bin_name = "heddle",
+    no_binary_name = true,
+    override_usage = "see `heddle --help`"
+)]
 enum Subcommand {
     /// Run passes on LLVM IR
     Opt(opt::Arguments),
+    /// Say what happens to each nest, and why
+    Explain(explain::Arguments),
+    /// Time a program with and without Heddle, and compare its output
+    Compare(compare::Arguments),
+    /// Check the compilers and libraries
+    Doctor,
     /// Print the path of the LLVM plugin
     PluginPath,
 }
@@ -52,6 +68,9 @@ fn run() -> Result<ExitCode> {
     let mut arguments: Vec<OsString> = arguments.collect();
     let mut options = Options::from_env().context(OPTIONS_VARIABLE)?;
 
+    if cargo::is_stand_in(Path::new(&program)) {
+        return cargo::run_as_rustc(&options, arguments);
+    }
     if let Some(tool) = single_word_compiler(Path::new(&program)) {
         return compile::run(tool, &anchored(options)?, arguments);
     }
@@ -66,11 +85,15 @@ fn run() -> Result<ExitCode> {
         return compile::run(tool, &options, arguments.split_off(1));
     }
     match &*word {
+        "cargo" => process::become_command(cargo::command(&options)?.args(&arguments[1..])),
         "-h" | "--help" | "help" => print(HELP),
         "-V" | "--version" => print(&format!("heddle {}\n", assets::version())),
         _ if word.starts_with('-') => bail!(OptionsError::Unknown(word.into())),
         _ => match Subcommand::parse_from(arguments) {
             Subcommand::Opt(arguments) => opt::run(&options, &arguments),
+            Subcommand::Explain(arguments) => explain::run(&options, &arguments),
+            Subcommand::Compare(arguments) => compare::run(&options, &arguments),
+            Subcommand::Doctor => doctor::run(),
             Subcommand::PluginPath => print(&format!("{}\n", Assets::unpack()?.plugin().display())),
         },
     }

@@ -1,10 +1,11 @@
 //! Running other programs.
 
-use std::io::{self, Write};
+use std::env;
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus, Output};
+use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// Replaces this process with `command`; returns only an error.
 pub fn become_command(command: &mut Command) -> Result<ExitCode> {
@@ -16,6 +17,20 @@ pub fn capture(command: &mut Command) -> Result<Output> {
     command.output().with_context(|| cannot_run(command))
 }
 
+/// Runs `command` with its messages shown, and returns its standard output.
+pub fn require_success(command: &mut Command, step: &str) -> Result<Vec<u8>> {
+    let output = capture(command.stderr(Stdio::inherit()))?;
+    ensure!(output.status.success(), "{step} failed ({})", output.status);
+    Ok(output.stdout)
+}
+
+/// Whether text for `stream` should be coloured.
+pub fn shows_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
+}
+
 /// Prints what a program printed, and returns its status.
 pub fn relay(output: &Output) -> Result<ExitCode> {
     io::stderr().write_all(&output.stderr)?;
@@ -25,7 +40,7 @@ pub fn relay(output: &Output) -> Result<ExitCode> {
 }
 
 /// A status as a shell reports it.
-pub fn exit_code(status: ExitStatus) -> ExitCode {
+fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     ExitCode::from(code.unwrap_or(1) as u8)
 }

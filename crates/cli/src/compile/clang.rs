@@ -1,7 +1,7 @@
 //! The flags that put the plugin into clang and flang.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use heddle_report::{OPTIONS_VARIABLE, Options};
 use super::link::LinkFlags;
 use super::{Attempt, Words, joined};
 use crate::assets::Assets;
-use crate::process::become_command;
+use crate::process::{become_command, shows_colour};
 use crate::toolchain::{Compiler, Tool};
 
 /// With one of these, no pass runs.
@@ -51,7 +51,7 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
     let mut options = options.clone();
     let link = LinkFlags::for_driver(compiler, &mut options, &assets, arguments, &words)?;
     // The compiler writes to a pipe, where it would not colour its messages.
-    let coloured = io::stderr().is_terminal() && wants_colour();
+    let coloured = shows_colour(&io::stderr());
     let shared = Vec::from_iter(coloured.then(|| "-fcolor-diagnostics".into()));
 
     let mut flags = shared.clone();
@@ -68,9 +68,4 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
         reads_standard_input: words.reads_standard_input(),
     };
     attempt.run(&options, || Ok(()))
-}
-
-pub(super) fn wants_colour() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
 }

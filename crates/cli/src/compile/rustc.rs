@@ -2,15 +2,15 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
-use super::{Attempt, Words, clang, joined, link};
+use super::{Attempt, Words, joined, link};
 use crate::assets::Assets;
-use crate::process::become_command;
+use crate::process::{become_command, shows_colour};
 use crate::toolchain::{Compiler, Tool};
 
 pub fn run(rustc: &Compiler, options: &Options, arguments: &[OsString]) -> Result<ExitCode> {
@@ -40,7 +40,7 @@ pub fn run(rustc: &Compiler, options: &Options, arguments: &[OsString]) -> Resul
     let is_nightly = rustc.require_llvm_once(selector)?.contains("-nightly");
     let assets = Assets::unpack()?;
     let sets_style = words.has_prefix(&["--color", "--error-format", "--json"]);
-    if io::stderr().is_terminal() && clang::wants_colour() && !sets_style {
+    if shows_colour(&io::stderr()) && !sets_style {
         shared.push("--color=always".into());
     }
 
@@ -77,6 +77,10 @@ fn plugin_flags(assets: &Assets, options: &Options, words: &Words) -> Result<Vec
     if !has_lines && (options.needs_lines() || setting(words, "remark").is_some()) {
         flags.push("-Cdebuginfo=line-tables-only".into());
     }
+    if options.parallel && words.values(&["--crate-type"]).any(|it| matches!(it, "lib" | "rlib")) {
+        // Recorded in the library, this reaches links that we do not see, such as rustdoc's.
+        flags.push("-ldylib=omp".into());
+    }
     let uses_lld = words.iter().any(|word| word.contains("-fuse-ld=lld"));
     if uses_lld && setting(words, "linker-plugin-lto").is_some() {
         flags.extend(for_linker(link::load_into_lld(assets, options, words)));
@@ -98,7 +102,7 @@ fn optimizes(words: &Words) -> bool {
 }
 
 /// The last value of a `-C` option; empty if it has none.
-fn setting<'a>(words: &'a Words, name: &str) -> Option<&'a str> {
+pub fn setting<'a>(words: &'a Words, name: &str) -> Option<&'a str> {
     words.values(&["-C", "--codegen"]).rev().find_map(|it| {
         let (key, value) = it.split_once('=').unwrap_or((it, ""));
         (key.replace('_', "-") == name).then_some(value)

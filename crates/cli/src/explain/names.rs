@@ -1,0 +1,42 @@
+//! Function names as their authors wrote them.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// Demangles a name of Rust, C++ or Fortran, and leaves any other as it is.
+pub fn demangle(name: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(name) {
+        return format!("{rust:#}");
+    }
+    cxx(name).or_else(|| fortran(name)).unwrap_or_else(|| name.to_owned())
+}
+
+fn cxx(name: &str) -> Option<String> {
+    // Without the prefix, a C function named `f` would be read as the type `float`.
+    name.starts_with("_Z").then_some(())?;
+    let options = DemangleOptions::new().no_params().no_return_type();
+    Symbol::new(name).ok()?.demangle_with_options(&options).ok()
+}
+
+/// flang puts a capital before each scope of a lower-case name: `_QMgridPrelax`.
+fn fortran(name: &str) -> Option<String> {
+    let scopes = name.strip_prefix("_Q")?.split(|letter: char| letter.is_ascii_uppercase());
+    Some(scopes.filter(|scope| !scope.is_empty()).collect::<Vec<_>>().join("::"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_gets_its_own_spelling() {
+        for (mangled, plain) in [
+            ("f", "f"),
+            ("_ZN4blas4gemmIfEEvPT_i", "blas::gemm<float>"),
+            ("_ZN5crate6kernel17h0123456789abcdefE", "crate::kernel"),
+            ("_QMgridPrelax", "grid::relax"),
+            ("_QQmain", "main"),
+        ] {
+            assert_eq!(demangle(mangled), plain);
+        }
+    }
+}
