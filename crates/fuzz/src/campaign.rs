@@ -140,7 +140,7 @@ impl Campaign {
 
     /// Returns how many programs have failed.
     fn record(&self, summary: &Mutex<Summary>, family: &'static str, outcome: &Outcome) -> usize {
-        let Outcome { name, compared, fast, optimized, failure } = outcome;
+        let Outcome { name, compared, fast, optimized, verdicts, failure } = outcome;
         if self.verbose {
             let path = if *fast {
                 "a fast path ran"
@@ -150,6 +150,7 @@ impl Campaign {
                 "not optimized"
             };
             println!("{name} ({family}): {compared} runs agree; {path}");
+            verdicts.iter().for_each(|verdict| println!("  {verdict}"));
         }
         let mut summary = summary.lock().expect("no worker panics");
         let [compared, optimized, fast, failed] =

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use heddle_report::Verdict;
 use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
@@ -28,6 +29,8 @@ pub struct Outcome {
     pub fast: bool,
     /// Whether it has optimized code, run or not.
     pub optimized: bool,
+    /// Heddle's verdicts on its nests, each with its reason.
+    pub verdicts: Vec<String>,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
 }
@@ -79,10 +82,14 @@ impl Judge {
         let scratch = TempDir::new()?;
         let folder = scratch.path();
         std::fs::write(folder.join("case").with_extension(language.extension()), &case.source)?;
+        std::fs::create_dir(folder.join("verdicts"))?;
         std::fs::write(folder.join("runs"), case.runs.join("\n"))?;
 
-        let options: Vec<&str> =
-            options.iter().map(String::as_str).chain(["--count-runs"]).collect();
+        let options: Vec<&str> = options
+            .iter()
+            .map(String::as_str)
+            .chain(["--count-runs", "--save-verdicts", "verdicts"])
+            .collect();
         let built = build(
             self.heddle.compiler(*language, &options, LIMIT_SECONDS),
             case,
@@ -98,7 +105,8 @@ impl Judge {
         let mut driver = limited(self.home.path().join("driver"), LIMIT_SECONDS);
         driver.args(["./plain.so", "./heddle.so", "runs"]).current_dir(folder);
         driver.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
-        Ok(outcomes(&run(&mut driver).context("the driver failed")?.stderr, case))
+        let report = run(&mut driver).context("the driver failed")?.stderr;
+        Ok(outcomes(&report, case, &Verdict::load_all(&folder.join("verdicts"))?))
     }
 }
 
@@ -121,12 +129,21 @@ fn build(mut compiler: Command, case: &Case, folder: &Path, library: &str) -> Re
     Ok(run(compiler.args(["-o", library]).current_dir(folder))?.stderr)
 }
 
-fn outcomes(report: &str, case: &Case) -> Vec<Outcome> {
+fn outcomes(report: &str, case: &Case, verdicts: &[Verdict]) -> Vec<Outcome> {
     let mut outcomes = Vec::new();
     for line in report.lines() {
         let (word, rest) = line.split_once(' ').unwrap_or_default();
         if word == "program" {
-            outcomes.push(Outcome { name: rest.to_owned(), ..Outcome::default() });
+            let kernel = rest.replacen('p', "kernel", 1);
+            let names_kernel = |function: &str| {
+                function
+                    .split(&kernel)
+                    .skip(1)
+                    .any(|after| !after.starts_with(|c: char| c.is_ascii_digit()))
+            };
+            let own = verdicts.iter().filter(|verdict| names_kernel(&verdict.function));
+            let verdicts = own.map(|own| format!("{:?}: {}", own.verdict, own.reason)).collect();
+            outcomes.push(Outcome { name: rest.to_owned(), verdicts, ..Outcome::default() });
         }
         let Some(outcome) = outcomes.last_mut() else { continue };
         match word {

@@ -30,7 +30,7 @@ struct Arguments {
     /// Where failing programs are saved
     #[arg(long, global = true, default_value = "target/fuzz", value_name = "DIR")]
     failures: PathBuf,
-    /// Print a line for every program
+    /// Print what became of every program, with Heddle's verdicts
     #[arg(long, global = true)]
     verbose: bool,
     /// The heddle command [default: the one beside this program]

@@ -165,11 +165,7 @@ impl Program {
     pub fn new(name: &str, source: &str) -> Self {
         let scratch = Scratch::new();
         scratch.write(name, source);
-        Self {
-            scratch,
-            name: name.to_owned(),
-            flags: Vec::new(),
-        }
+        Self { scratch, name: name.to_owned(), flags: Vec::new() }
     }
 
     /// Adds compiler flags, which come last and so override the defaults.

@@ -68,10 +68,10 @@ impl Dialect for Fortran {
         let counters =
             joined(0..6, ", ", |counter| format!("{0}, shifted_{0}", counter_name(counter)));
         format!(
-            "module m{seed}\n  use views\n{shared}contains\nsubroutine kernel({parameters})\n{own}  integer({}) :: {counters}\n  \
+            "module m{seed}\n  use views\n{shared}contains\nsubroutine kernel{seed}({parameters})\n{own}  integer({}) :: {counters}\n  \
              {} :: s0, s1\n  s0 = 1\n  s1 = 2\n{}end subroutine\n\
              integer(8) function p{seed}(sizes, v) bind(c)\n  integer(8) :: sizes(5)\n  type(view) :: v(*)\n{pointers}{set_up}  \
-             !dir$ noinline\n  call kernel({arguments})\n  p{seed} = 0\nend function\nend module\n",
+             !dir$ noinline\n  call kernel{seed}({arguments})\n  p{seed} = 0\nend function\nend module\n",
             counter_kind(printer),
             type_name(computes_in),
             printer.lines

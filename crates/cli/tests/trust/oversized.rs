@@ -1,0 +1,112 @@
+//! Nests as large as real programs bring are modelled, and far larger ones are dealt with in
+//! bounded memory, with a verdict and the same output.
+
+use heddle_report::{Outcome, Verdict};
+
+use crate::support::{HEDDLE, Program, command, run};
+
+const SQUARE: &str = "for (long i = 0; i < n; i++) for (long j = 0; j < n; j++)";
+
+#[test]
+fn many_statements() {
+    check(32, 300, |count| {
+        let statement =
+            |s| format!("a{}[j + {}][i] += a{}[j][i + {}] * 3;", s % 4, s % 3, (s + 1) % 4, s % 7);
+        (4, 0, format!("{SQUARE} {{ {} }}", each(count, "\n", statement)))
+    });
+}
+
+#[test]
+fn deep_nests() {
+    check(8, 20, |depth| {
+        let loops = each(depth, "\n", |d| {
+            format!("for (long i{d} = 0; i{d} < p{}; i{d}++)", usize::from(d >= 8))
+        });
+        let sum = |first: usize| each(depth / 2, " + ", |d| format!("i{}", 2 * d + first));
+        (
+            2,
+            2,
+            format!("{loops} a0[{0}][{1}] += a0[{0} + 1][{1}] * 3 + a1[{1}][{0}];", sum(0), sum(1)),
+        )
+    });
+}
+
+#[test]
+fn many_parameters() {
+    check(7, 60, |count| {
+        let statement = |p| format!("if (i + j >= p{p}) a{}[j][i + p{p}] += a2[j][i] * 3;", p % 2);
+        (3, count, format!("{SQUARE} {{ {} }}", each(count, "\n", statement)))
+    });
+}
+
+#[test]
+fn many_arrays() {
+    check(16, 120, |count| {
+        let statement = |a| format!("a{a}[j][i] += a{}[j][i] * 3;", (a + 1) % count);
+        (count, 0, format!("{SQUARE} {{ {} }}", each(count, "\n", statement)))
+    });
+}
+
+#[test]
+fn many_nests() {
+    check(4, 60, |count| {
+        (
+            3,
+            0,
+            each(count, "\n", |s| {
+                format!("{SQUARE} a{}[j][i] += a{}[i][j + {}];", s % 3, (s + 1) % 3, s % 5)
+            }),
+        )
+    });
+}
+
+/// `kernel` gives the number of arrays, the number of parameters besides `n`, and the body.
+fn check(realistic: usize, oversized: usize, kernel: impl Fn(usize) -> (usize, usize, String)) {
+    let modelled = verdicts(kernel(realistic));
+    assert!(modelled.iter().all(|nest| nest.verdict != Outcome::Rejected), "{modelled:#?}");
+    verdicts(kernel(oversized));
+}
+
+fn verdicts((arrays, parameters, body): (usize, usize, String)) -> Vec<Verdict> {
+    let source = format!(
+        r#"int printf(const char *, ...);
+static unsigned pool[{arrays}][128][128];
+__attribute__((noinline)) void kernel(long n{}{}) {{
+{body}
+}}
+int main(int one, char **argv) {{
+  unsigned *cells = &pool[0][0][0], state = 1;
+  for (long at = 0; at < sizeof pool / 4; at++) cells[at] = state = state * 1664525 + 1013904223;
+  kernel(100 * one{}{});
+  for (long at = 0; at < sizeof pool / 4; at++) state = state * 31 + (state >> 27) + cells[at];
+  printf("%x\n", state);
+}}"#,
+        each(arrays, "", |a| format!(", unsigned (*a{a})[128]")),
+        each(parameters, "", |p| format!(", long p{p}")),
+        each(arrays, "", |a| format!(", pool[{a}]")),
+        each(parameters, "", |p| format!(", one * {}", [3, 1, 20][p % 3])),
+    );
+    let program = Program::new("large.c", &source);
+    let mut limited = program.scratch.command("prlimit");
+    limited.args([
+        "--as=2000000000",
+        HEDDLE,
+        "--save-verdicts",
+        "verdicts",
+        "cc",
+        "-O2",
+        "large.c",
+    ]);
+    assert_eq!(run(&mut limited).success().stderr, "");
+    let output = |path| run(&mut command(path)).success().stdout;
+    assert_eq!(output(program.scratch.path("a.out")), output(program.build_plain()));
+
+    let mut verdicts = Verdict::load_all(&program.scratch.path("verdicts")).unwrap();
+    verdicts.retain(|nest| nest.function == "kernel");
+    assert!(!verdicts.is_empty());
+    verdicts
+}
+
+fn each(count: usize, separator: &str, text: impl Fn(usize) -> String) -> String {
+    (0..count).map(text).collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,40 @@
+//! The first seeds of the long campaign, and the failures that campaigns have found.
+
+use heddle_fuzz::{Campaign, Case, Judge};
+use heddle_toolchain::Heddle;
+
+use crate::{files, support};
+
+#[test]
+fn random_nests_give_the_plain_compilers_bits() {
+    let summary = campaign(200).nests(&judge()).unwrap();
+    let total = summary.total();
+    assert_eq!(total.failed, 0, "{summary}");
+    assert!(total.compared * 100 >= total.programs * 95, "{summary}");
+    assert!(total.fast * 100 >= total.programs * 70, "{summary}");
+}
+
+#[test]
+fn csmith_programs_print_the_same() {
+    let total = campaign(6).csmith(&judge()).unwrap().total();
+    assert!(total.failed == 0 && total.compared >= 3, "{total:?}");
+}
+
+#[test]
+fn past_failures_stay_fixed() {
+    let judge = judge();
+    for file in files("regressions") {
+        for outcome in judge.test(&Case::read(&file).unwrap()).unwrap() {
+            assert!(outcome.failure.is_none() && outcome.compared > 0, "{file:?}: {outcome:?}");
+        }
+    }
+}
+
+fn campaign(count: u64) -> Campaign {
+    let failures = concat!(env!("CARGO_TARGET_TMPDIR"), "/fuzz").into();
+    Campaign { seeds: 0..count, language: None, jobs: 2, shrink: 0, failures, verbose: false }
+}
+
+fn judge() -> Judge {
+    Judge::new(Heddle::find(Some(support::HEDDLE.into())).unwrap()).unwrap()
+}
