@@ -35,13 +35,20 @@ impl Scop {
 
     fn print_sequence(&self, pending: &[Pending], depth: usize, lines: &mut Vec<String>) {
         for group in pending.chunk_by(|a, b| a.0.shared_depth(b.0) > depth) {
-            let (first, constraints) = &group[0];
+            let first = group[0].0;
             let printer = self.printer(first);
-            let common = constraints.iter().filter(|c| {
-                c.counters().all(|d| d <= depth) && group.iter().all(|other| other.1.contains(c))
-            });
+            let mut common: Vec<Affine> = Vec::new();
+            for c in group.iter().flat_map(|member| &member.1) {
+                let implies = |own: &Affine| (c.clone() - own.clone()).as_constant() >= Some(0);
+                if c.counters().all(|d| d <= depth)
+                    && group.iter().all(|member| member.1.iter().any(implies))
+                    && !common.contains(c)
+                {
+                    common.push(c.clone());
+                }
+            }
             let (bounds, outer): (Vec<Affine>, Vec<Affine>) =
-                common.cloned().partition(|c| c.slope(depth) != 0);
+                common.into_iter().partition(|c| c.slope(depth) != 0);
             let indent = "  ".repeat(depth);
             let condition = match outer.as_slice() {
                 [] => String::new(),

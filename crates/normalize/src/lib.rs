@@ -1,0 +1,62 @@
+//! Undoes what earlier passes did to a loop nest, so that every spelling of one computation
+//! reaches the same `Scop` and the planner can reorder it.
+//!
+//! Invariant: every step leaves the same bits in memory and makes the same calls that may set
+//! `errno`. It touches no element that its input does not touch, and writes none that its input
+//! does not write. Parameters, inputs, functions and existing arrays keep their ids.
+//!
+//! The checker starts from the result, so each step's module says why that step is legal.
+
+mod analysis;
+mod graph;
+mod steps;
+mod variants;
+
+use heddle_isl::{Context, Error};
+use heddle_scop::Scop;
+
+use analysis::Prover;
+use steps::{
+    accumulators, blocks, clones, conditions, dead, domains, forward, live_ranges, shift, stores,
+};
+pub use variants::{privatize, split};
+
+/// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
+const MOST_ROUNDS: usize = 12;
+
+/// The normal form of `scop`.
+///
+/// A statement has one store, unless its stores share costly work or exchange values. Every
+/// access to a temporary that remains has the counters of the same outer loops as subscripts.
+pub fn normalize(isl: &Context, mut scop: Scop) -> Result<Scop, Error> {
+    let prover = &Prover::new(isl);
+    domains::simplify(prover, &mut scop)?;
+    conditions::absorb(prover, &mut scop)?;
+    conditions::make_temporary_stores_certain(&mut scop);
+    remove_temporaries(prover, &mut scop)?;
+    stores::separate(prover, &mut scop)?;
+    conditions::absorb(prover, &mut scop)?;
+    dead::remove_repeats(prover, &mut scop)?;
+    dead::remove(prover, &mut scop)?;
+    shift::simplify_subscripts(&mut scop);
+    clones::fuse(prover, &mut scop)?;
+    live_ranges::separate(prover, &mut scop)?;
+    live_ranges::expand(prover, &mut scop)?;
+    stores::lead_with_target(&mut scop);
+    Ok(scop)
+}
+
+fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
+    for _ in 0..MOST_ROUNDS {
+        blocks::merge(prover, scop)?;
+        dead::remove(prover, scop)?;
+        live_ranges::separate(prover, scop)?;
+        let changed = live_ranges::coalesce(prover, scop)?
+            || forward::forward(prover, scop)?
+            || accumulators::map_to_memory(prover, scop)?;
+        if !changed {
+            return Ok(());
+        }
+    }
+    dead::remove(prover, scop)
+}

@@ -1,0 +1,158 @@
+//! Turns affine conditions into constraints.
+//!
+//! A comparison that the domain decides is a constant. Where a statement does nothing unless a
+//! comparison has one outcome, its other instances can go: `s = j < i ? s + x : s` is `s += x`
+//! for `j < i`.
+
+use heddle_isl::Error;
+use heddle_scop::{
+    Affine, Comparison, Operation, Polyhedron, Scop, Statement, Type, ValueId, Values,
+};
+
+use super::domains;
+use crate::analysis::Prover;
+use crate::graph;
+
+/// Counters and parameters stay below 2^48, so a few terms with smaller factors cannot wrap.
+const LARGEST_FACTOR: u64 = 1 << 10;
+
+pub fn absorb(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
+    'statements: for mut statement in std::mem::take(&mut scop.statements) {
+        while let Some(simpler) = absorb_one(prover, scop, &statement)? {
+            let Some(domain) = domains::simplest(prover, &scop.context, &simpler.domain)? else {
+                continue 'statements;
+            };
+            statement = Statement { domain, ..simpler };
+        }
+        if !does_nothing(scop, &statement) {
+            scop.statements.push(statement);
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites `if (c) t = v` as `t = c ? v : t`, and makes every read of a temporary
+/// unconditional. A scalar temporary may always be read and written.
+pub fn make_temporary_stores_certain(scop: &mut Scop) {
+    for id in scop.statement_ids() {
+        let mut statement = scop[id].clone();
+        let mut replacements = Vec::new();
+        for (read, access) in scop[id].reads() {
+            if graph::is_scalar_temporary(scop, access) {
+                let ty = statement.values[read].ty;
+                replacements.push((read, graph::read(&mut statement.values, access, ty)));
+            }
+        }
+        for mut store in std::mem::take(&mut statement.stores) {
+            if graph::is_scalar_temporary(scop, &store.access) {
+                let ty = statement.values[store.value].ty;
+                let before = match statement.stores.iter().position(|s| s.access == store.access) {
+                    Some(earlier) => statement.stores.remove(earlier).value,
+                    None => graph::read(&mut statement.values, &store.access, ty),
+                };
+                store.value = graph::after_store(&mut statement.values, &store, before);
+                store.when = None;
+            }
+            statement.stores.push(store);
+        }
+        scop[id] = graph::rewrite(scop, &statement, &replacements);
+    }
+}
+
+fn absorb_one(
+    prover: &Prover,
+    scop: &Scop,
+    statement: &Statement,
+) -> Result<Option<Statement>, Error> {
+    let region = Polyhedron::new(statement.domain.iter().chain(&scop.context).cloned());
+    for (id, node) in statement.values.iter() {
+        let Operation::Compare(comparison) = node.operation else { continue };
+        let operand =
+            |index: usize| exact(prover, &region, &statement.values, node.operands[index]);
+        let (Some(left), Some(right)) = (operand(0)?, operand(1)?) else { continue };
+        for holds in [true, false] {
+            let Some(constraints) = outcome(prover, &region, comparison, holds, &left, &right)?
+            else {
+                continue;
+            };
+            let otherwise = assuming(scop, statement, id, !holds);
+            if prover.is_empty(&region.and(constraints.clone()))? {
+                return Ok(Some(otherwise));
+            }
+            if does_nothing(scop, &otherwise) || prover.implies_all(&region, &constraints)? {
+                let domain = [statement.domain.clone(), constraints].concat();
+                return Ok(Some(Statement { domain, ..assuming(scop, statement, id, holds) }));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn assuming(scop: &Scop, statement: &Statement, comparison: ValueId, holds: bool) -> Statement {
+    let mut statement = statement.clone();
+    let truth = graph::constant(&mut statement.values, holds.into(), Type::BOOL);
+    graph::rewrite(scop, &statement, &[(comparison, truth)])
+}
+
+pub fn does_nothing(scop: &Scop, statement: &Statement) -> bool {
+    statement.stores.iter().all(|store| graph::is_self_copy(scop, statement, store))
+        && graph::errno_calls(scop, &statement.values).is_empty()
+}
+
+/// An integer value, read as signed, if it is an affine function that never wraps.
+fn exact(
+    prover: &Prover,
+    region: &Polyhedron,
+    values: &Values,
+    id: ValueId,
+) -> Result<Option<Affine>, Error> {
+    let Type::Integer(bits) = values[id].ty else { return Ok(None) };
+    let function = match &values[id].operation {
+        Operation::Constant(number) => Affine::constant(values[id].ty.signed(*number)),
+        Operation::Index(function) => function.clone(),
+        _ => return Ok(None),
+    };
+    let is_modest = function.offset().unsigned_abs() < 1 << 48
+        && function.terms().all(|(_, factor)| factor.unsigned_abs() <= LARGEST_FACTOR);
+    let fits = |limit: i64| [function.clone() + limit, -function.clone() + (limit - 1)];
+    let is_exact =
+        is_modest && (bits == 64 || prover.implies_all(region, &fits(1 << (bits - 1)))?);
+    Ok(is_exact.then_some(function))
+}
+
+/// Constraints that hold exactly where the comparison has the truth `holds`, if that is convex.
+fn outcome(
+    prover: &Prover,
+    region: &Polyhedron,
+    comparison: Comparison,
+    holds: bool,
+    left: &Affine,
+    right: &Affine,
+) -> Result<Option<Vec<Affine>>, Error> {
+    use Comparison::*;
+    let (small, large, strict) = match (comparison, holds) {
+        (Eq, true) | (Ne, false) => {
+            return Ok(Some(vec![left.clone() - right.clone(), right.clone() - left.clone()]));
+        }
+        (Eq, false) | (Ne, true) => {
+            for excess in [left.clone() - right.clone(), right.clone() - left.clone()] {
+                if prover.implies(region, &excess)? {
+                    return Ok(Some(vec![excess - 1]));
+                }
+            }
+            return Ok(None);
+        }
+        (Slt | Ult, true) | (Sge | Uge, false) => (left, right, 1),
+        (Sle | Ule, true) | (Sgt | Ugt, false) => (left, right, 0),
+        (Sgt | Ugt, true) | (Sle | Ule, false) => (right, left, 1),
+        (Sge | Uge, true) | (Slt | Ult, false) => (right, left, 0),
+        _ => return Ok(None),
+    };
+    let ordered = large.clone() - small.clone() - strict;
+    Ok(match comparison {
+        Ult | Ule | Ugt | Uge => {
+            prover.implies(region, large)?.then(|| vec![small.clone(), ordered])
+        }
+        _ => Some(vec![ordered]),
+    })
+}

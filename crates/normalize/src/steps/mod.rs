@@ -1,0 +1,12 @@
+//! The steps towards the normal form.
+
+pub mod accumulators;
+pub mod blocks;
+pub mod clones;
+pub mod conditions;
+pub mod dead;
+pub mod domains;
+pub mod forward;
+pub mod live_ranges;
+pub mod shift;
+pub mod stores;

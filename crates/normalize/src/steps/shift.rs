@@ -1,0 +1,86 @@
+//! Shifts each counter so that subscripts are simplest: `a[k + 1 + i]` becomes `a[i]` with `k < i`.
+//!
+//! Adding a function of outer counters and parameters to a loop's counter, in all its
+//! statements, keeps the order of all instances.
+
+use heddle_scop::{Access, Affine, Scop, Statement, Subscript};
+
+use super::domains::{side, sort};
+
+pub fn simplify_subscripts(scop: &mut Scop) {
+    let deepest = scop.statements.iter().map(Statement::depth).max().unwrap_or(0);
+    for depth in 0..deepest {
+        for body in scop.statements.chunk_by_mut(|a, b| a.shared_depth(b) > depth) {
+            if body[0].depth() > depth {
+                let shift = Uses::new(body, depth).best_shift();
+                for statement in body {
+                    *statement = statement.map_affine(&|function| shifted(function, depth, &shift));
+                    sort(&mut statement.domain);
+                }
+            }
+        }
+    }
+}
+
+/// `function` in terms of a counter that exceeds the old one by `shift`.
+fn shifted(function: &Affine, depth: usize, shift: &Affine) -> Affine {
+    function.clone() - shift.clone() * function.slope(depth)
+}
+
+/// The functions whose innermost counter is at `depth`. Inner loops will simplify the others.
+struct Uses {
+    depth: usize,
+    written: Vec<Affine>,
+    read: Vec<Affine>,
+    bounds: Vec<Affine>,
+}
+
+impl Uses {
+    fn new(body: &[Statement], depth: usize) -> Self {
+        let is_own = |function: &&Affine| function.counters().next_back() == Some(depth);
+        let positions = |accesses: Vec<&Access>| {
+            let subscripts = accesses.into_iter().flat_map(|access| &access.subscripts);
+            let positions = subscripts.filter_map(|subscript| match subscript {
+                Subscript::Affine(position) => Some(position),
+                _ => None,
+            });
+            positions.filter(is_own).cloned().collect()
+        };
+        Self {
+            depth,
+            written: positions(body.iter().flat_map(Statement::writes).collect()),
+            read: positions(body.iter().flat_map(Statement::reads).map(|read| read.1).collect()),
+            bounds: body.iter().flat_map(|s| &s.domain).filter(is_own).cloned().collect(),
+        }
+    }
+
+    /// Each candidate makes one subscript plain or one lower bound zero.
+    fn best_shift(&self) -> Affine {
+        let lower = self.bounds.iter().filter(|bound| bound.slope(self.depth) > 0);
+        let functions = self.written.iter().chain(&self.read).chain(lower);
+        let units = functions.filter(|function| function.slope(self.depth).abs() == 1);
+        let shifts = units.map(|f| f.clone() * f.slope(self.depth) - Affine::counter(self.depth));
+        shifts.min_by_key(|shift| self.cost(shift)).unwrap_or_default()
+    }
+
+    /// Written subscripts matter most. Then come bounds free of outer counters, so that the taps
+    /// of a filter stay a rectangle. No part depends on where the counter started.
+    fn cost(&self, shift: &Affine) -> impl Ord + use<> {
+        let after = |functions: &[Affine]| -> Vec<Affine> {
+            functions.iter().map(|function| shifted(function, self.depth, shift)).collect()
+        };
+        let (written, read, mut bounds) =
+            (after(&self.written), after(&self.read), after(&self.bounds));
+        let terms =
+            |functions: &[Affine]| functions.iter().map(|f| f.terms().count()).sum::<usize>();
+        let offsets = |functions: &[Affine]| functions.iter().filter(|f| f.offset() != 0).count();
+        let is_free = |upper| {
+            bounds.iter().any(|b| side(b) == Some((self.depth, upper)) && b.counters().count() == 1)
+        };
+        let is_coupled = !(is_free(false) && is_free(true));
+        let starts_at_zero = bounds.contains(&Affine::counter(self.depth));
+        bounds.sort();
+        let of_reads = (terms(&read), offsets(&read));
+        (terms(&written), offsets(&written), is_coupled, of_reads, !starts_at_zero, bounds)
+    }
+}
