@@ -3,6 +3,7 @@
 //! Integer arithmetic wraps. An oversized shift or conversion gives poison, as in LLVM, so
 //! conditions combine through `Select` and never through `And` or `Or` if one may be poison.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 
 use crate::{Access, Affine, FunctionId, InputId, ValueId};
@@ -171,6 +172,17 @@ impl Values {
     /// The nodes, operands first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (ValueId, &Node)> + ExactSizeIterator {
         self.nodes.iter().enumerate().map(|(index, node)| (ValueId(index), node))
+    }
+
+    /// `root` and every node that it needs.
+    pub fn closure(&self, root: ValueId) -> BTreeSet<ValueId> {
+        let mut needed = BTreeSet::from([root]);
+        for (id, node) in self.iter().rev() {
+            if needed.contains(&id) {
+                needed.extend(node.inputs());
+            }
+        }
+        needed
     }
 
     /// The same graph, with the same ids, after `change` to every affine function in it.

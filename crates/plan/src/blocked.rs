@@ -1,0 +1,404 @@
+//! Cache tiles, packing and register tiles around an update with reuse in two directions.
+//!
+//! Such an update has an output that moves along two loops, *rows* and *columns*, and stays in
+//! place along a third, the *terms*; some operands are shared by all rows and others by all
+//! columns. Products, distances, min-plus and the updates of factorizations all have that form.
+//!
+//! In a factorization the terms near the diagonal depend on the tile's own results. Those before
+//! the tile's origin do not, so they run first, as a plain product. The same cut is made again
+//! for each register tile, and only the few terms left run one at a time.
+
+use heddle_isl::Error;
+use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, ValueId};
+
+use crate::align::forward_rows;
+use crate::part::{Edge, Part};
+use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
+use crate::search::{Attempt, Best, Search, in_sequence, source_order};
+use crate::{Loop, LoopKind, Packed, Rows, Side, Tree, Window};
+
+/// The counters of one update.
+#[derive(Clone, Copy)]
+struct Update {
+    row: usize,
+    column: usize,
+    term: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    shape: TileShape,
+    width: i64,
+    rows: i64,
+    columns: i64,
+    terms: i64,
+}
+
+/// One choice of rows and columns for all statements of a part.
+struct Blocking<'a> {
+    search: &'a Search,
+    /// The rows, then the columns.
+    sides: [Rows; 2],
+    sizes: Sizes,
+}
+
+/// Which of the two sides' origins the early terms must precede.
+type Cut = &'static [usize];
+
+/// Tries each pair of loops along which the heaviest statement's output moves.
+pub(crate) fn consider_all(
+    search: &Search,
+    part: &Part<'_>,
+    best: &mut Best<'_>,
+) -> Result<(), Error> {
+    let leader = part.heaviest();
+    let free = &part.free[&leader];
+    for (&row, &column) in free.iter().flat_map(|r| free.iter().map(move |c| (r, c))) {
+        let Some(update) = Update::of(part, leader, row, column) else { continue };
+        let sides = (forward_rows(part, leader, row)?, forward_rows(part, leader, column)?);
+        if let (Some(rows), Some(columns)) = sides {
+            let sizes = Sizes::of(part, leader, update, &columns);
+            best.consider(Blocking { search, sides: [rows, columns], sizes }.tile(part)?);
+        }
+    }
+    Ok(())
+}
+
+impl Update {
+    fn of(part: &Part<'_>, id: StatementId, row: usize, column: usize) -> Option<Self> {
+        let (statement, profile) = (part.statement(id), part.problem.profile(id));
+        let outputs = || statement.writes().map(|access| profile.moves(access));
+        let term = *part.free[&id].iter().rfind(|&&d| outputs().all(|moves| !moves.has(d)))?;
+        let is_shared = |along: usize, not_along: usize| {
+            let mut operands = statement.reads().map(|(_, access)| profile.moves(access));
+            operands.any(|moves| moves.has(term) && moves.has(along) && !moves.has(not_along))
+        };
+        let fits = outputs().all(|moves| moves.has(row) && moves.has(column))
+            && is_shared(row, column)
+            && is_shared(column, row);
+        fits.then_some(Self { row, column, term })
+    }
+
+    /// The largest expressions that vary along the terms and along `side`, but not along `other`.
+    fn shared_values(
+        self,
+        part: &Part<'_>,
+        id: StatementId,
+        side: usize,
+        other: usize,
+    ) -> Vec<ValueId> {
+        let (statement, profile) = (part.statement(id), part.problem.profile(id));
+        let is_rewritten = |access: &Access| {
+            part.edges.iter().map(|edge| edge.dependence).any(|dependence| {
+                (dependence.kind, dependence.sink) == (DependenceKind::Flow, id)
+                    && dependence.sink_access == *access
+            })
+        };
+        // For each node: whether it could be computed early, and whether it reads memory.
+        let mut facts: Vec<(bool, bool)> = Vec::new();
+        for (_, node) in statement.values.iter() {
+            let own = match &node.operation {
+                Operation::Read(access) => (!is_rewritten(access), true),
+                Operation::Call { .. } => (false, false),
+                _ => (true, false),
+            };
+            facts.push(node.inputs().fold(own, |(a, b), i| (a && facts[i.0].0, b || facts[i.0].1)));
+        }
+        let mut wanted: Vec<ValueId> =
+            statement.stores.iter().flat_map(|s| s.when.into_iter().chain([s.value])).collect();
+        let mut shared = Vec::new();
+        for (value, node) in statement.values.iter().rev() {
+            let varies = profile.varies(value);
+            if !wanted.contains(&value) {
+                continue;
+            }
+            let is_shared = varies.has(self.term) && varies.has(side) && !varies.has(other);
+            if is_shared && facts[value.0] == (true, true) && node.ty != Type::BOOL {
+                shared.push(value);
+            } else {
+                wanted.extend(node.inputs());
+            }
+        }
+        shared
+    }
+}
+
+impl Sizes {
+    fn of(part: &Part<'_>, leader: StatementId, update: Update, columns: &Rows) -> Self {
+        let (target, settings) = (part.problem.target, part.problem.settings);
+        let twins = part.twins(leader);
+        let unordered = Part { edges: Vec::new(), ..part.only(&twins) };
+        let width = vector_width(&unordered, columns);
+        let (mut accumulators, mut operands) = (Vec::new(), 0);
+        for &id in &twins {
+            let fresh = part.statement(id).writes().filter(|w| !accumulators.contains(w));
+            accumulators.extend(fresh.collect::<Vec<_>>());
+            operands +=
+                update.shared_values(&unordered, id, update.column, update.row).len() as i64;
+        }
+        let operands = operands.max(1);
+        let shape = tile_shape(target.registers, accumulators.len() as i64, operands);
+        let (tile_rows, tile_columns) = (shape.rows, shape.vectors * width);
+        if settings.force {
+            return Self {
+                shape,
+                width,
+                rows: 5 * tile_rows,
+                columns: 3 * tile_columns,
+                terms: 20,
+            };
+        }
+        // One sliver of the rows' operands stays in L1, and the columns' operands in L2.
+        let term_bytes = operands * target.vector_bytes / width;
+        let terms = (tune("KC", 2048) / term_bytes).clamp(64, 512);
+        let columns = target.l2_bytes * tune("L2", 50) / 100 / (terms * term_bytes);
+        let rows = if settings.parallel { 144 } else { tune("MC", 1020) };
+        Self {
+            shape,
+            width,
+            rows: rows / tile_rows * tile_rows,
+            columns: (columns / tile_columns).max(1) * tile_columns,
+            terms,
+        }
+    }
+
+    /// The rows and columns of a register tile.
+    fn register_tile(self) -> [i64; 2] {
+        [self.shape.rows, self.shape.vectors * self.width]
+    }
+}
+
+pub(crate) fn tune(name: &str, usual: i64) -> i64 {
+    std::env::var(format!("TUNE_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
+}
+
+impl Blocking<'_> {
+    fn tile(&self, part: &Part<'_>) -> Attempt {
+        let mut steps = [self.sizes.rows, self.sizes.columns];
+        let Some(inside) = self.enter_tiles(part, steps)? else { return Ok(None) };
+        // The work along a cut side that is no plain product grows with the tile.
+        let cycles = inside.components(false);
+        for group in cycles.iter().map(|group| inside.only(group)) {
+            for (_, _, cut) in self.cuts(&group)? {
+                for &side in cut {
+                    let unit = self.sizes.register_tile()[side];
+                    steps[side] = steps[side].min((tune("DIAG", 96) / unit).max(2) * unit);
+                }
+            }
+        }
+        let Some(inside) = self.enter_tiles(part, steps)? else { return Ok(None) };
+        let body = in_sequence(&inside, &cycles, |group| self.within_tile(group))?;
+        Ok(body.map(|body| inside.close(part, body)))
+    }
+
+    fn enter_tiles<'a>(&self, part: &Part<'a>, steps: [i64; 2]) -> Result<Option<Part<'a>>, Error> {
+        let Some(inside) = part.enter(Loop::new(self.side(part, 0), steps[0]))? else {
+            return Ok(None);
+        };
+        inside.pipelined().enter(Loop::new(self.side(part, 1), steps[1]))
+    }
+
+    fn side(&self, part: &Part<'_>, side: usize) -> Rows {
+        part.statements().map(|id| (id, self.sides[side][&id].clone())).collect()
+    }
+
+    /// The groups of twins in `part` that have the form of an update.
+    fn updates(&self, part: &Part<'_>) -> Vec<(Vec<StatementId>, Update)> {
+        let update = |id: StatementId| {
+            let [row, column] = [0, 1].map(|side| part.subject(id, &self.sides[side][&id]));
+            Update::of(part, id, row?, column?)
+        };
+        let groups = part.statements().filter_map(|id| {
+            let (twins, own) = (part.twins(id), update(id)?);
+            let all_alike = twins.iter().all(|&t| update(t).is_some_and(|u| u.term == own.term));
+            (twins[0] == id && all_alike).then_some((twins, own))
+        });
+        groups.collect()
+    }
+
+    /// Orders one cycle of dependences inside a cache tile.
+    fn within_tile(&self, part: &Part<'_>) -> Attempt {
+        let cuts = self.cuts(part)?;
+        if cuts.is_empty() {
+            return match self.whole_product(part)? {
+                Some(tree) => Ok(Some(tree)),
+                None => self.search.order(part),
+            };
+        }
+        let Some(mut trees) = self.early_terms(part, &cuts, true)? else { return Ok(None) };
+        let Some(inside) = self.enter_tiles(part, self.narrow().sizes.register_tile())? else {
+            return Ok(None);
+        };
+        let Some(mut inner) = self.narrow().early_terms(&inside, &cuts, false)? else {
+            return Ok(None);
+        };
+        for (tree, cut) in inner.iter_mut().zip(&cuts) {
+            *tree = windowed(part, std::slice::from_ref(cut), Side::From, tree.clone());
+        }
+        let points = [1, 0].map(|side| Loop::new(self.side(part, side), 1));
+        let Some(at_point) = inside.enter_all(points)? else { return Ok(None) };
+        let Some(rest) = source_order(&at_point)? else { return Ok(None) };
+        inner.push(windowed(&inside, &cuts, Side::From, at_point.close(&inside, rest)));
+        trees.push(inside.close(part, Tree::Sequence(inner)));
+        Ok(Some(Tree::Sequence(trees)))
+    }
+
+    /// The same blocking with a register tile that leaves few terms on the diagonal.
+    fn narrow(&self) -> Self {
+        let shape = TileShape { vectors: self.sizes.shape.vectors.min(2), ..self.sizes.shape };
+        Self {
+            search: self.search,
+            sides: self.sides.clone(),
+            sizes: Sizes { shape, ..self.sizes },
+        }
+    }
+
+    /// The part as one product, if it is a single update that needs none of its own results.
+    fn whole_product(&self, part: &Part<'_>) -> Attempt {
+        match &self.updates(part)[..] {
+            [(twins, update)] if twins.len() == part.free.len() => {
+                self.product(part, *update, true)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// For each update that needs the tile's own results, the cut before which it does not.
+    fn cuts(&self, part: &Part<'_>) -> Result<Vec<(Vec<StatementId>, Update, Cut)>, Error> {
+        let mut cuts = Vec::new();
+        for (twins, update) in self.updates(part) {
+            for cut in [&[] as Cut, &[0], &[1], &[0, 1]] {
+                if self.is_free_before(part, &twins, update, cut)? {
+                    if !cut.is_empty() {
+                        cuts.push((twins, update, cut));
+                    }
+                    break;
+                }
+            }
+        }
+        Ok(cuts)
+    }
+
+    /// Whether terms before the cut wait only for earlier terms of their own output.
+    fn is_free_before(
+        &self,
+        part: &Part<'_>,
+        twins: &[StatementId],
+        update: Update,
+        cut: Cut,
+    ) -> Result<bool, Error> {
+        let term = Affine::counter(update.term);
+        for edge in part.edges.iter().filter(|edge| twins.contains(&edge.dependence.sink)) {
+            let dependence = edge.dependence;
+            let pairs = edge.pairs.and(self.precedes(edge, cut, &dependence.at_sink(&term)));
+            let is_own = twins.contains(&dependence.source);
+            let is_harmless = dependence.kind != DependenceKind::Flow
+                || dependence.source_access == dependence.sink_access;
+            let offending = if is_own && is_harmless {
+                pairs.and([-dependence.distance(&term, &term) - 1])
+            } else {
+                pairs
+            };
+            if !part.problem.is_empty(offending)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What follows for a pair in one tile when `term` is before the tile's origins.
+    fn precedes(&self, edge: &Edge<'_>, cut: Cut, term: &Affine) -> Vec<Affine> {
+        let dependence = edge.dependence;
+        let ends = cut.iter().flat_map(|&side| {
+            let rows = &self.sides[side];
+            [rows[&dependence.source].clone(), dependence.at_sink(&rows[&dependence.sink])]
+        });
+        ends.map(|position| position - term.clone() - 1).collect()
+    }
+
+    /// One product for each cut, over the terms before the origins of the last two tile loops.
+    fn early_terms(
+        &self,
+        part: &Part<'_>,
+        cuts: &[(Vec<StatementId>, Update, Cut)],
+        packs: bool,
+    ) -> Result<Option<Vec<Tree>>, Error> {
+        let mut trees = Vec::new();
+        for entry @ (twins, update, cut) in cuts {
+            let mut early = part.only(twins);
+            let term = Affine::counter(update.term);
+            for edge in std::mem::take(&mut early.edges) {
+                let at_source = self.precedes(&edge, cut, &term);
+                let at_sink = self.precedes(&edge, cut, &edge.dependence.at_sink(&term));
+                let pairs = edge.pairs.and(at_source).and(at_sink);
+                if !part.problem.is_empty(pairs.clone())? {
+                    early.edges.push(Edge { pairs: pairs.into(), ..edge });
+                }
+            }
+            let Some(product) = self.product(&early, *update, packs)? else { return Ok(None) };
+            trees.push(windowed(part, std::slice::from_ref(entry), Side::Before, product));
+        }
+        Ok(Some(trees))
+    }
+
+    /// Tiles of terms, then register tiles that stay put while the terms pass.
+    fn product(&self, part: &Part<'_>, update: Update, packs: bool) -> Attempt {
+        let Update { row, column, term } = update;
+        let Sizes { shape, width, terms, .. } = self.sizes;
+        let counter = |depth: usize| part.same_rows(&Affine::counter(depth));
+        let others =
+            part.free[&part.heaviest()].iter().filter(|d| ![row, column, term].contains(d));
+        let outer = others.map(|&depth| Loop::new(counter(depth), 1));
+        let Some(inside) =
+            part.enter_all(outer.chain(packs.then(|| Loop::new(counter(term), terms))))?
+        else {
+            return Ok(None);
+        };
+
+        let packed = |side: usize, other: usize| -> Vec<Packed> {
+            let may_pack = |id: &StatementId| {
+                // Only with a unit factor is the set of elements to copy known exactly.
+                let is_exact = part.statement(*id).domain.iter().all(|c| c.slope(other).abs() <= 1);
+                packs && is_exact && part.problem.settings.heap
+            };
+            let values = |statement| {
+                let values = update.shared_values(&inside, statement, side, other);
+                values.into_iter().map(move |value| Packed { statement, value })
+            };
+            inside.statements().filter(may_pack).flat_map(values).collect()
+        };
+        let jam = Loop::axis(self.side(part, 0), shape.rows, LoopKind::Jam);
+        let lanes =
+            Loop::axis(self.side(part, 1), shape.vectors * width, LoopKind::Lanes { width });
+        let Some(in_rows) = inside.enter(Loop { packed: packed(column, row), ..jam })? else {
+            return Ok(None);
+        };
+        let mut of_rows = packed(row, column);
+        if tune("PACKA", 1) == 0 {
+            of_rows.clear();
+        }
+        let Some(in_tile) = enter_lanes(&in_rows, Loop { packed: of_rows, ..lanes })? else {
+            return Ok(None);
+        };
+        let body = holding_loop(&in_tile, counter(term), source_order)?;
+        Ok(body.map(|body| in_tile.close(part, body)))
+    }
+}
+
+/// `body` with one side of each cut, made at the last two loops of `part`.
+fn windowed(
+    part: &Part<'_>,
+    cuts: &[(Vec<StatementId>, Update, Cut)],
+    side: Side,
+    body: Tree,
+) -> Tree {
+    let windows = cuts.iter().flat_map(|(twins, update, cut)| {
+        twins.iter().map(|&statement| Window {
+            statement,
+            row: Affine::counter(update.term),
+            levels: cut.iter().map(|which| part.loops.len() - 2 + which).collect(),
+            side,
+        })
+    });
+    windows.fold(body, |body, window| Tree::Window(window, Box::new(body)))
+}

@@ -1,0 +1,206 @@
+//! What the cost model and the strategies need to know of one statement, whatever its order.
+
+use heddle_isl::{Context, Error, Extreme};
+use heddle_scop::{
+    Access, Affine, Node, Operation, Polyhedron, Scop, Statement, Storage, Stride, Subscript, Type,
+    ValueId,
+};
+
+/// A set of a statement's counters, one bit a depth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Counters(u64);
+
+#[derive(Debug)]
+pub(crate) struct Profile {
+    /// The expected extent of each counter.
+    pub extents: Vec<f64>,
+    /// For each node, the counters that its value depends on.
+    varies: Vec<Counters>,
+    /// For each node, whether it serves only subscripts that have an affine interior.
+    addressing: Vec<bool>,
+}
+
+/// How an access moves through memory as one counter advances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Motion {
+    Fixed,
+    Contiguous,
+    /// By this many bytes, which is less than a cache line.
+    Near(i64),
+    Far,
+}
+
+pub(crate) const LINE_BYTES: i64 = 64;
+
+impl Counters {
+    pub fn has(self, depth: usize) -> bool {
+        self.0 >> depth & 1 == 1
+    }
+
+    fn of(function: &Affine) -> Self {
+        Self(function.counters().fold(0, |bits, depth| bits | 1 << depth))
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Profile {
+    pub fn of(isl: &Context, scop: &Scop, statement: &Statement) -> Result<Self, Error> {
+        let extents = (0..statement.depth()).map(|depth| extent(isl, scop, statement, depth));
+        let mut profile = Self {
+            extents: extents.collect::<Result<_, _>>()?,
+            varies: Vec::new(),
+            addressing: addressing(statement),
+        };
+        for (_, node) in statement.values.iter() {
+            let own = match &node.operation {
+                Operation::Index(position) => Counters::of(position),
+                Operation::Read(access) => profile.moves(access),
+                _ => Counters::default(),
+            };
+            let varies = node.inputs().fold(own, |all, input| all.union(profile.varies(input)));
+            profile.varies.push(varies);
+        }
+        Ok(profile)
+    }
+
+    pub fn varies(&self, value: ValueId) -> Counters {
+        self.varies[value.0]
+    }
+
+    pub fn is_addressing(&self, value: ValueId) -> bool {
+        self.addressing[value.0]
+    }
+
+    /// The counters that select the element.
+    pub fn moves(&self, access: &Access) -> Counters {
+        access.subscripts.iter().fold(Counters::default(), |all, s| all.union(self.selects(s)))
+    }
+
+    pub fn selects(&self, subscript: &Subscript) -> Counters {
+        match subscript {
+            Subscript::Affine(position) | Subscript::Modulo(position, _) => Counters::of(position),
+            Subscript::Computed { value, .. } => self.varies(*value),
+        }
+    }
+
+    pub fn motion(&self, scop: &Scop, access: &Access, ty: Type, depth: usize) -> Motion {
+        let array = &scop[access.array];
+        if !self.moves(access).has(depth) {
+            return Motion::Fixed;
+        }
+        if array.is_temporary() || array.storage == Storage::Effect {
+            return Motion::Contiguous;
+        }
+        let mut bytes = 0_i64;
+        for (position, (subscript, stride)) in
+            access.subscripts.iter().zip(&array.strides).enumerate()
+        {
+            if !self.selects(subscript).has(depth) {
+                continue;
+            }
+            let is_indirect = position == 0 && !matches!(array.storage, Storage::Flat(_));
+            match (usual_position(subscript), stride) {
+                (Some(usual), Stride::Constant(stride)) if !is_indirect => {
+                    bytes = bytes.saturating_add(usual.slope(depth).saturating_mul(*stride));
+                }
+                _ => return Motion::Far,
+            }
+        }
+        match bytes.saturating_abs() {
+            distance if distance == ty.bytes() => Motion::Contiguous,
+            distance if distance < LINE_BYTES => Motion::Near(distance),
+            _ => Motion::Far,
+        }
+    }
+
+    /// The size of the widest value that differs from lane to lane along `depth`.
+    pub fn lane_bytes(&self, statement: &Statement, depth: usize) -> i64 {
+        let is_data = |&(id, node): &(ValueId, &Node)| {
+            self.varies(id).has(depth)
+                && !self.is_addressing(id)
+                && !matches!(node.operation, Operation::Index(_))
+        };
+        let computed = statement.values.iter().filter(is_data).map(|(_, node)| node.ty);
+        let stored = statement.stores.iter().map(|store| statement.values[store.value].ty);
+        computed.chain(stored).map(Type::bytes).max().unwrap_or(1)
+    }
+}
+
+/// What a subscript is at nearly all points, if that is affine.
+pub(crate) fn usual_position(subscript: &Subscript) -> Option<&Affine> {
+    match subscript {
+        Subscript::Affine(position) => Some(position),
+        Subscript::Computed { interior, .. } => interior.as_ref().map(|i| &i.position),
+        Subscript::Modulo(..) => None,
+    }
+}
+
+/// Every access with the type of its element, and whether it writes.
+pub(crate) fn typed_accesses(statement: &Statement) -> impl Iterator<Item = (&Access, Type, bool)> {
+    let reads = statement.reads().map(|(id, access)| (access, statement.values[id].ty, false));
+    reads.chain(statement.stores.iter().map(|s| (&s.access, statement.values[s.value].ty, true)))
+}
+
+/// The real extent where it is constant, and otherwise one typical of large problems.
+fn extent(isl: &Context, scop: &Scop, statement: &Statement, depth: usize) -> Result<f64, Error> {
+    const SHALLOW_NEST: f64 = 1000.0;
+    const DEEP_NEST: f64 = 200.0;
+    const SLIDING_WINDOW: f64 = 7.0;
+
+    let domain = Polyhedron::new(statement.domain.iter().cloned());
+    let counter = Affine::counter(depth);
+    if let Extreme::Value(last) = domain.maximum(isl, &counter)?
+        && let Extreme::Value(first) = domain.minimum(isl, &counter)?
+    {
+        return Ok(last as f64 - first as f64 + 1.0);
+    }
+    // The inner counter of `in[x + k]` that leaves the output in place is a filter's width.
+    let positions = |access: &Access| -> Vec<Affine> {
+        access.subscripts.iter().filter_map(usual_position).cloned().collect()
+    };
+    let slides = statement.reads().flat_map(|(_, access)| positions(access)).any(|position| {
+        position.counters().count() > 1 && position.counters().next_back() == Some(depth)
+    });
+    let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
+    let is_rectangular = domain.bounds(depth).upper.iter().any(|b| b.numerator.is_invariant());
+    let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
+    Ok(if slides && accumulates && is_rectangular {
+        SLIDING_WINDOW
+    } else if deepest.map(Statement::depth).max().unwrap_or(0) > 3 {
+        DEEP_NEST
+    } else {
+        SHALLOW_NEST
+    })
+}
+
+fn addressing(statement: &Statement) -> Vec<bool> {
+    let mut addressing = vec![true; statement.values.iter().len()];
+    let gathers = |access: &Access| -> Vec<ValueId> {
+        let values = access.subscripts.iter().filter_map(|subscript| match subscript {
+            Subscript::Computed { value, interior: None } => Some(*value),
+            _ => None,
+        });
+        values.collect()
+    };
+    for store in &statement.stores {
+        for value in store.when.into_iter().chain([store.value]).chain(gathers(&store.access)) {
+            addressing[value.0] = false;
+        }
+    }
+    for (id, node) in statement.values.iter().rev() {
+        addressing[id.0] &= !matches!(node.operation, Operation::Call { .. });
+        if !addressing[id.0] {
+            let indices = match &node.operation {
+                Operation::Read(access) => gathers(access),
+                _ => Vec::new(),
+            };
+            for input in node.operands.iter().copied().chain(node.when).chain(indices) {
+                addressing[input.0] = false;
+            }
+        }
+    }
+    addressing
+}

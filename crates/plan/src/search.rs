@@ -1,0 +1,247 @@
+//! The search for the cheapest tree. At each step it tries ways to distribute the statements and
+//! ways to open the next loops, orders what is left inside them the same way, and keeps the
+//! source's own choice unless another is clearly cheaper.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use heddle_isl::Error;
+use heddle_scop::{Affine, ArrayId, StatementId};
+
+use crate::align::forward_rows;
+use crate::part::Part;
+use crate::profile::{Motion, typed_accesses};
+use crate::{Loop, LoopKind, Rows, Tree, blocked, cost, registers, tiles};
+
+/// A tree, or `None` if the dependences forbid what was tried.
+pub(crate) type Attempt = Result<Option<Tree>, Error>;
+
+/// The free counters of a part, and its statements' rows in the loops around it.
+type Situation = (BTreeMap<StatementId, Vec<usize>>, Vec<(i64, LoopKind, Vec<Affine>)>);
+
+#[derive(Default)]
+pub(crate) struct Search {
+    known: RefCell<HashMap<Situation, Option<Tree>>>,
+}
+
+/// The cheapest tree so far. A newcomer must win by a margin, so simpler trees come first.
+pub(crate) struct Best<'a> {
+    part: &'a Part<'a>,
+    found: Option<(Tree, f64)>,
+}
+
+impl<'a> Best<'a> {
+    const MARGIN: f64 = 0.93;
+
+    pub fn new(part: &'a Part<'a>) -> Self {
+        Self { part, found: None }
+    }
+
+    pub fn consider(&mut self, tree: Option<Tree>) {
+        self.consider_with(tree, 0.0);
+    }
+
+    fn consider_with(&mut self, tree: Option<Tree>, surcharge: f64) {
+        let Some(tree) = tree else { return };
+        let cycles = cost::cycles(self.part, &tree) + surcharge;
+        if self.found.as_ref().is_none_or(|(_, least)| cycles < least * Self::MARGIN) {
+            self.found = Some((tree, cycles));
+        }
+    }
+
+    pub fn tree(self) -> Option<Tree> {
+        self.found.map(|(tree, _)| tree)
+    }
+}
+
+/// Orders a part as the source does.
+pub(crate) fn source_order(part: &Part<'_>) -> Attempt {
+    let runs = part.runs();
+    if !part.allows_sequence(&runs) {
+        return Ok(None);
+    }
+    in_sequence(part, &runs, |run| match outermost_rows(run) {
+        Some(rows) => registers::holding_loop(run, rows, source_order),
+        None => leaf(run),
+    })
+}
+
+pub(crate) fn in_sequence(
+    part: &Part<'_>,
+    groups: &[Vec<StatementId>],
+    order: impl Fn(&Part<'_>) -> Attempt,
+) -> Attempt {
+    let trees = groups.iter().map(|group| order(&part.only(group)));
+    Ok(trees.collect::<Result<Option<Vec<Tree>>, Error>>()?.map(Tree::sequence))
+}
+
+fn leaf(part: &Part<'_>) -> Attempt {
+    Ok(part.runs_as_one()?.then(|| Tree::Statement(part.heaviest())))
+}
+
+/// The rows of the source loop that encloses all of the part, if one does.
+fn outermost_rows(part: &Part<'_>) -> Option<Rows> {
+    let first = part.free.values().next()?.first()?;
+    (part.runs().len() == 1).then(|| part.same_rows(&Affine::counter(*first)))
+}
+
+impl Search {
+    /// The best order of any part.
+    pub fn order(&self, part: &Part<'_>) -> Attempt {
+        let runs = part.runs();
+        let groups = if part.allows_sequence(&runs) { runs } else { part.components(false) };
+        let mut pieces: Vec<(Vec<StatementId>, Tree)> = Vec::new();
+        for group in groups {
+            let Some(distributed) = self.distribute(&part.only(&group))? else { return Ok(None) };
+            for piece in distributed {
+                self.append(part, &mut pieces, piece)?;
+            }
+        }
+        Ok(Some(Tree::sequence(pieces.into_iter().map(|(_, tree)| tree).collect())))
+    }
+
+    /// The cheapest way to cut one source loop into several.
+    fn distribute(&self, part: &Part<'_>) -> Result<Option<Vec<(Vec<StatementId>, Tree)>>, Error> {
+        let mut cuts = vec![vec![part.statements().collect()]];
+        cuts.extend([part.components(true), part.components(false)]);
+        cuts.dedup();
+        let mut best = Best::new(part);
+        for groups in &cuts {
+            if let Some(elements) = spilled_elements(part, groups) {
+                let tree = in_sequence(part, groups, |group| self.nest(group))?;
+                best.consider_with(tree.map(|t| whole_or_pieces(t, groups.len())), 3.0 * elements);
+            }
+        }
+        let Some(Tree::Sequence(trees)) = best.tree() else { return Ok(None) };
+        let statements = |tree: &Tree| -> Vec<StatementId> {
+            let all: BTreeSet<_> = tree.leaves().iter().map(|leaf| leaf.statement).collect();
+            all.into_iter().collect()
+        };
+        Ok(Some(trees.into_iter().map(|tree| (statements(&tree), tree)).collect()))
+    }
+
+    /// Adds a piece to a sequence, fused with the last one if both pass over one large array and
+    /// a single pass is cheaper.
+    fn append(
+        &self,
+        part: &Part<'_>,
+        pieces: &mut Vec<(Vec<StatementId>, Tree)>,
+        piece: (Vec<StatementId>, Tree),
+    ) -> Result<(), Error> {
+        const MOST_FUSED: usize = 8;
+        if let Some((earlier, before)) = pieces.last()
+            && !part.is_tiled()
+            && earlier.len() + piece.0.len() <= MOST_FUSED
+            && !swept_arrays(part, earlier).is_disjoint(&swept_arrays(part, &piece.0))
+        {
+            let mut both = [earlier.as_slice(), &piece.0].concat();
+            both.sort();
+            let fused = part.only(&both);
+            let mut best = Best::new(&fused);
+            let apart = Tree::Sequence(vec![before.clone(), piece.1.clone()]);
+            best.consider(Some(apart.clone()));
+            if fused.runs().len() > 1 {
+                registers::consider_jams(self, &fused, &mut best)?;
+            }
+            if let Some(tree) = best.tree().filter(|tree| *tree != apart) {
+                pieces.pop();
+                pieces.push((both, tree));
+                return Ok(());
+            }
+        }
+        pieces.push(piece);
+        Ok(())
+    }
+
+    /// The best order that starts with a loop around the whole part.
+    fn nest(&self, part: &Part<'_>) -> Attempt {
+        if part.free.values().all(Vec::is_empty) {
+            return source_order(part);
+        }
+        let rows = |outer: &Loop| part.statements().map(|id| outer.rows[&id].clone()).collect();
+        let situation =
+            (part.free.clone(), part.loops.iter().map(|l| (l.step, l.kind, rows(l))).collect());
+        if let Some(known) = self.known.borrow().get(&situation) {
+            return Ok(known.clone());
+        }
+
+        let mut best = Best::new(part);
+        if let Some(rows) = outermost_rows(part) {
+            best.consider(registers::chained_loop(part, rows, |inside| self.order(inside))?);
+        }
+        best.consider(self.sink_contiguous_loop(part)?);
+        registers::consider_lanes(part, &mut best)?;
+        if part.jam().is_none() {
+            registers::consider_jams(self, part, &mut best)?;
+        }
+        if !part.is_tiled() {
+            best.consider(tiles::in_space(self, part)?);
+            best.consider(tiles::in_time(self, part)?);
+            blocked::consider_all(self, part, &mut best)?;
+        }
+        let tree = best.tree();
+        self.known.borrow_mut().insert(situation, tree.clone());
+        Ok(tree)
+    }
+
+    /// Opens the second free loop first, if the first one walks memory better than the last.
+    fn sink_contiguous_loop(&self, part: &Part<'_>) -> Attempt {
+        let leader = part.heaviest();
+        let [first, second, ..] = part.free[&leader][..] else { return Ok(None) };
+        let last = part.free[&leader][part.free[&leader].len() - 1];
+        if far_accesses(part, leader, first) >= far_accesses(part, leader, last) {
+            return Ok(None);
+        }
+        let Some(rows) = forward_rows(part, leader, second)? else { return Ok(None) };
+        registers::holding_loop(part, rows, |inside| self.order(inside))
+    }
+}
+
+/// Always a sequence with one tree for each group.
+fn whole_or_pieces(tree: Tree, groups: usize) -> Tree {
+    if groups == 1 { Tree::Sequence(vec![tree]) } else { tree }
+}
+
+/// The accesses of a statement that jump through memory along a counter; writes count twice.
+pub(crate) fn far_accesses(part: &Part<'_>, id: StatementId, depth: usize) -> usize {
+    let (scop, profile) = (part.problem.scop, part.problem.profile(id));
+    let far = typed_accesses(&scop[id])
+        .filter(|(access, ty, _)| profile.motion(scop, access, *ty, depth) == Motion::Far);
+    far.map(|(.., writes)| 1 + usize::from(writes)).sum()
+}
+
+/// The matrices that these statements pass over once, so that fetching them is the cost.
+fn swept_arrays(part: &Part<'_>, statements: &[StatementId]) -> BTreeSet<ArrayId> {
+    let mut arrays = BTreeSet::new();
+    for &id in statements.iter().filter(|id| part.free[id].len() >= 2) {
+        let covers_all = |access: &&heddle_scop::Access| {
+            part.free[&id].iter().all(|&depth| part.problem.profile(id).moves(access).has(depth))
+        };
+        arrays.extend(part.statement(id).accesses().filter(covers_all).map(|access| access.array));
+    }
+    arrays
+}
+
+/// The elements of temporaries that must pass through memory from one group to another, or
+/// `None` if they could outgrow the nest's own arrays or there is no heap for them.
+fn spilled_elements(part: &Part<'_>, groups: &[Vec<StatementId>]) -> Option<f64> {
+    const MOST_DIMENSIONS: usize = 2;
+    let group_of = |id: StatementId| groups.iter().position(|group| group.contains(&id));
+    let mut spilled: BTreeMap<ArrayId, f64> = BTreeMap::new();
+    for dependence in part.edges.iter().map(|edge| edge.dependence) {
+        let (id, access) = (dependence.source, &dependence.source_access);
+        if group_of(id) != group_of(dependence.sink)
+            && part.problem.scop[access.array].is_temporary()
+        {
+            let profile = part.problem.profile(id);
+            let moves = |depth: &usize| profile.moves(access).has(*depth);
+            let stored = part.free[&id].iter().copied().filter(moves).count();
+            if stored > MOST_DIMENSIONS || (stored > 0 && !part.problem.settings.heap) {
+                return None;
+            }
+            let written = (0..profile.extents.len()).filter(moves).map(|d| profile.extents[d]);
+            spilled.insert(access.array, written.product());
+        }
+    }
+    Some(spilled.values().sum())
+}

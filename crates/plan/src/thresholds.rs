@@ -1,0 +1,82 @@
+//! The sizes below which a plan loses to the original.
+
+use heddle_scop::{Affine, Threshold};
+
+use crate::part::Problem;
+use crate::{Declined, Leaf, LoopKind, Tree};
+
+/// The instances that repay the guard and the edges of register tiles.
+const LEAST_WORK: i64 = 8_000;
+/// The instances that also repay allocating and filling buffers.
+const LEAST_PACKED_WORK: i64 = 30_000;
+
+/// Tests on the loops of the statement with the most instances.
+pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
+    let leader = problem.whole().heaviest();
+    let leaves = tree.leaves();
+    let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == leader) else {
+        return Ok(Vec::new());
+    };
+    let extents = (0..problem.scop[leader].depth()).map(|depth| extent(problem, leaf, depth));
+    let extents: Vec<Option<Affine>> = extents.collect::<Result<_, _>>()?;
+    let along = |depths: &mut dyn Iterator<Item = usize>, at_least: i64| Threshold {
+        factors: depths.filter_map(|depth| extents[depth].clone()).collect(),
+        at_least,
+    };
+
+    let packs = leaf.loops.iter().any(|outer| !outer.packed.is_empty());
+    let work = if packs { LEAST_PACKED_WORK } else { LEAST_WORK };
+    let mut thresholds = vec![along(&mut (0..extents.len()), work)];
+    for (level, outer) in leaf.loops.iter().enumerate() {
+        let mut counter = leaf.row(level).counters().next_back().into_iter();
+        match outer.kind {
+            LoopKind::Lanes { width } if packs => thresholds.push(along(&mut counter, width)),
+            LoopKind::Lanes { .. } => thresholds.push(along(&mut counter, 2 * outer.step)),
+            LoopKind::Jam => thresholds.push(along(&mut counter, outer.step)),
+            LoopKind::Serial => {}
+        }
+    }
+    if let Some(time) = time_counter(leaf).filter(|_| problem.settings.plain_vectorizes) {
+        // A grid that fits in the cache gains nothing from time tiles.
+        let points = problem.target.l2_bytes / 8;
+        thresholds.push(along(&mut (time + 1..extents.len()), points));
+        thresholds.push(along(&mut std::iter::once(time), 3));
+    }
+
+    let mut open = Vec::new();
+    for threshold in thresholds {
+        let constants = threshold.factors.iter().map(Affine::as_constant);
+        match constants.collect::<Option<Vec<i64>>>() {
+            None => open.push(threshold),
+            Some(factors) if factors.is_empty() => {}
+            Some(factors) => {
+                if factors.into_iter().fold(1, i64::saturating_mul) < threshold.at_least {
+                    return Err(Declined::TooSmall);
+                }
+            }
+        }
+    }
+    Ok(open)
+}
+
+/// The counter that is tiled first, if the plan has time tiles around a loop of plain sweeps.
+fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
+    let is_sweep = leaf.loops.last().is_some_and(|last| last.freedom == crate::Freedom::Parallel);
+    let first = leaf.loops.iter().position(|outer| outer.step > 1 && !outer.is_axis())?;
+    let time = leaf.row(first).counters().next_back()?;
+    let is_skewed = first + 1 < leaf.loops.len() && leaf.row(first + 1).slope(time) != 0;
+    (is_sweep && is_skewed).then_some(time)
+}
+
+/// A bound, in the parameters, on the number of values that a counter takes.
+fn extent(
+    problem: &Problem<'_>,
+    leaf: &Leaf<'_>,
+    depth: usize,
+) -> Result<Option<Affine>, Declined> {
+    let domain = heddle_scop::Polyhedron::new(problem.scop[leaf.statement].domain.iter().cloned());
+    let range = domain.range(problem.isl, &Affine::counter(depth), 0)?;
+    // A bound in the parameters says more than the constant limit of an integer type.
+    let (lower, upper) = (range.lower.first(), range.upper.last());
+    Ok(lower.zip(upper).map(|(lower, upper)| upper.numerator.clone() - lower.numerator.clone() + 1))
+}
