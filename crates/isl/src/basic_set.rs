@@ -165,7 +165,7 @@ const DIM_INPUT: c_int = 2;
 
 /// # Safety
 /// `value` is null or an owned `isl_val`.
-unsafe fn take_extreme(context: &Context, value: ffi::Object) -> Result<Extreme, Error> {
+pub(crate) unsafe fn take_extreme(context: &Context, value: ffi::Object) -> Result<Extreme, Error> {
     let value = context.object(value)?;
     // SAFETY: the value is live until it is freed here.
     unsafe {

@@ -5,6 +5,8 @@
 mod basic_set;
 mod context;
 mod ffi;
+mod relation;
 
 pub use basic_set::{BasicSet, Extreme};
 pub use context::{Context, Error};
+pub use relation::{Floor, Relation};

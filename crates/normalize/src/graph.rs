@@ -110,26 +110,7 @@ pub fn extract(
 
 /// `statement` with `change` applied to every access.
 pub fn map_accesses(statement: &Statement, change: impl Fn(&Access) -> Access) -> Statement {
-    let mut values = Values::default();
-    let mut copies = BTreeMap::new();
-    for (id, node) in statement.values.iter() {
-        let mut copier = Copier { copies, ..Copier::new(&statement.values, &mut values, None) };
-        let copy = match &node.operation {
-            Operation::Read(access) => {
-                let operation = Operation::Read(copier.access(&change(access)));
-                let when = node.when.map(|when| copier.value(when));
-                copier.to.add(Node { operation, when, ..node.clone() })
-            }
-            _ => copier.value(id),
-        };
-        copies = copier.copies;
-        copies.insert(id, copy);
-    }
-    let mut copier = Copier { copies, ..Copier::new(&statement.values, &mut values, None) };
-    let changed =
-        statement.stores.iter().map(|store| Store { access: change(&store.access), ..*store });
-    let stores = changed.filter_map(|store| copier.store(&store)).collect();
-    Statement { values, stores, ..statement.clone() }
+    statement.with_accesses(statement.accesses().map(change))
 }
 
 /// Makes every access to the scalar `temporary` one to `element`.

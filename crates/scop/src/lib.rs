@@ -11,6 +11,7 @@ mod model;
 mod parse;
 mod polyhedron;
 mod print;
+mod redirect;
 mod value;
 
 pub use affine::{Affine, Variable};
