@@ -173,6 +173,18 @@ impl Builder {
         Value(unsafe { LLVMBuildExtractElement(self.0, vector.0, self.lane(lane).0, UNNAMED) })
     }
 
+    /// `insertelement` at a lane that is known only at run time.
+    pub fn insert_element_at(&self, vector: Value, element: Value, lane: Value) -> Value {
+        assert_eq!(vector.ty().element(), Some(element.ty()));
+        Value(unsafe { LLVMBuildInsertElement(self.0, vector.0, element.0, lane.0, UNNAMED) })
+    }
+
+    /// `extractelement` at a lane that is known only at run time.
+    pub fn extract_element_at(&self, vector: Value, lane: Value) -> Value {
+        assert!(vector.ty().lanes().is_some());
+        Value(unsafe { LLVMBuildExtractElement(self.0, vector.0, lane.0, UNNAMED) })
+    }
+
     /// `shufflevector`: the lanes of `first`, then those of `second`, are numbered from zero.
     pub fn shuffle(&self, first: Value, second: Value, lanes: &[u32]) -> Value {
         assert!(first.ty() == second.ty() && first.ty().lanes().is_some());

@@ -13,8 +13,10 @@
 mod ffi;
 
 mod analyses;
+mod atomics;
 mod attributes;
 mod builder;
+mod debug_info;
 mod function;
 mod instruction;
 mod metadata;

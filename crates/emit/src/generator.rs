@@ -1,0 +1,263 @@
+//! The state of writing one function, and the walk over the program.
+
+use std::collections::BTreeMap;
+
+use heddle_check::LegalPlan;
+use heddle_llvm::{Builder, Context, Function, Metadata, Type, Value};
+use heddle_plan::LoopKind;
+use heddle_scop::{Access, ArrayId, Scop};
+
+use crate::Site;
+use crate::buffers::Address;
+use crate::function::Functions;
+use crate::marks::AliasScopes;
+use crate::program::{Code, Loop, Program};
+use crate::threads::Pipeline;
+
+/// What all functions of one nest share.
+pub(crate) struct Unit<'a> {
+    pub site: &'a Site<'a>,
+    pub scop: &'a Scop,
+    pub program: &'a Program,
+    pub work_for_threads: i64,
+    pub scopes: AliasScopes,
+    pub functions: Functions<'a>,
+}
+
+/// The values that code anywhere in the nest may need. A worker thread gets a copy.
+#[derive(Clone, Default)]
+pub(crate) struct Frame {
+    pub parameters: Vec<Value>,
+    pub inputs: Vec<Value>,
+    /// By level.
+    pub counters: BTreeMap<usize, Value>,
+    pub buffers: BTreeMap<ArrayId, Address>,
+    /// The threads that have room in the buffers.
+    pub most_threads: Option<Value>,
+}
+
+/// The register tile that the loops so far have opened.
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub rows: i64,
+    pub vectors: i64,
+    pub width: i64,
+    /// Whether a loop above has established that no point is masked, or the opposite.
+    pub is_whole: Option<bool>,
+}
+
+pub(crate) struct Generator<'a> {
+    pub unit: &'a Unit<'a>,
+    pub context: Context,
+    pub function: Function,
+    pub builder: Builder,
+    pub frame: Frame,
+    pub tile: Tile,
+    /// The stack slots that LLVM will turn into registers, by array and offsets.
+    pub registers: BTreeMap<(ArrayId, Vec<i64>), Value>,
+    /// Values that are known to be in memory, since the last branch.
+    pub known: Vec<(Access, Value)>,
+    /// The access groups of the parallel loops around the current block.
+    pub groups: Vec<Metadata>,
+    /// Loops at levels below this one reuse memory from one iteration to the next.
+    pub reuses_below: usize,
+    /// Where masked lanes load from and store to.
+    pub sink: Option<Value>,
+    pub pipeline: Option<Pipeline>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(site: &'a Site<'a>, legal: &'a LegalPlan<'a>, program: &'a Program) -> Self {
+        let scop = legal.scop();
+        Self {
+            site,
+            scop,
+            program,
+            work_for_threads: legal.plan().work_for_threads,
+            scopes: AliasScopes::new(site.module.context(), scop, program),
+            functions: Functions::new(site),
+        }
+    }
+}
+
+impl<'a> Generator<'a> {
+    /// Writes the nest's entry function, and says whether it allocates.
+    pub fn generate(unit: &'a Unit<'a>, has_threads: bool) -> (Function, bool) {
+        let (scop, context) = (unit.scop, unit.site.module.context());
+        let parameters = scop.parameters.iter().map(|_| context.int_type(64));
+        let inputs = scop.inputs.iter().map(|input| llvm_type(context, input.ty));
+        let signature = context.int_type(1).function(&parameters.chain(inputs).collect::<Vec<_>>());
+        let mut generator = Self::new(unit, unit.functions.add("heddle", signature));
+
+        generator.frame.parameters = generator.function.parameters();
+        generator.frame.inputs = generator.frame.parameters.split_off(scop.parameters.len());
+        generator.frame.most_threads = has_threads.then(|| generator.available_threads());
+        let arena = generator.allocate_buffers();
+        generator.code(&unit.program.code);
+        if let Some(arena) = arena {
+            generator.call_library("free", context.void_type(), &[arena]);
+        }
+        generator.builder.ret(Some(generator.truth(true)));
+        (generator.function, arena.is_some())
+    }
+
+    pub fn new(unit: &'a Unit<'a>, function: Function) -> Self {
+        // Stack slots go into an entry block of their own.
+        let (entry, start) = (function.append_block("entry"), function.append_block("start"));
+        let builder = Builder::at_end(entry);
+        builder.br(start);
+        builder.move_to_end(start);
+        let line = unit.site.location.location().map_or(0, |location| location.line());
+        builder.set_location(function.line(line));
+        Self {
+            unit,
+            context: function.context(),
+            function,
+            builder,
+            frame: Frame::default(),
+            tile: Tile { rows: 1, vectors: 1, width: 1, is_whole: None },
+            registers: BTreeMap::new(),
+            known: Vec::new(),
+            groups: Vec::new(),
+            reuses_below: 0,
+            sink: None,
+            pipeline: None,
+        }
+    }
+
+    pub fn code(&mut self, code: &Code) {
+        match code {
+            Code::Sequence(codes) => codes.iter().for_each(|code| self.code(code)),
+            Code::If(constraints, body) => {
+                let holds = self.all_hold(constraints);
+                self.when(holds, |generator| generator.code(body));
+            }
+            Code::Loop(inner) => {
+                let (first, last) = self.limits(inner);
+                if inner.shape.threaded {
+                    self.fork(inner, first, last);
+                } else {
+                    self.iterations(inner, first, last);
+                }
+            }
+            Code::Work(work) => self.work(work),
+        }
+    }
+
+    /// Runs the iterations of a loop from `first` to `last`, both included.
+    pub fn iterations(&mut self, inner: &Loop, first: Value, last: Value) {
+        let outside = self.tile;
+        match inner.shape.kind {
+            LoopKind::Serial => {}
+            LoopKind::Jam => self.tile.rows = inner.shape.step,
+            LoopKind::Lanes { width } => {
+                (self.tile.vectors, self.tile.width) = (inner.shape.step / width, width);
+            }
+        }
+        match &inner.whole {
+            None => self.marked_loop(inner, first, last),
+            Some(whole) if whole.is_empty() => self.version(inner, first, last, true),
+            Some(whole) => self.split_loop(inner, whole, first, last),
+        }
+        self.tile = outside;
+    }
+
+    /// The masked iterations before and after the whole ones share one copy of the body.
+    fn split_loop(
+        &mut self,
+        inner: &Loop,
+        whole: &[heddle_scop::Affine],
+        first: Value,
+        last: Value,
+    ) {
+        let level = inner.shape.level;
+        let range = heddle_scop::Polyhedron::new(whole.iter().cloned()).bounds(level);
+        let outside: Vec<_> = whole.iter().filter(|c| c.slope(level) == 0).cloned().collect();
+        let start = self.greatest(self.lower_bound(&range).into_iter().chain([first]));
+        let end = self.least(self.upper_bound(&range).into_iter().chain([last]));
+        let exists = self.and(self.all_hold(&outside), self.at_most(start, end));
+        let before = self.plus(first, -1);
+        if range.lower.is_empty() {
+            let end = self.builder.select(exists, end, before);
+            self.version(inner, first, end, true);
+            self.version(inner, self.plus(end, 1), last, false);
+            return;
+        }
+        let start = self.builder.select(exists, start, first);
+        let end = self.builder.select(exists, end, before);
+        let passes = self.count(self.int(0), self.int(1), |generator, pass| {
+            let is_first = generator.at_most(pass, generator.int(0));
+            let choose = |early, late| generator.builder.select(is_first, early, late);
+            let from = choose(first, generator.plus(end, 1));
+            let (to, whole_to) = (choose(generator.plus(start, -1), last), choose(end, before));
+            generator.version(inner, from, to, false);
+            generator.version(inner, start, whole_to, true);
+        });
+        self.mark_loop(passes, true, None);
+    }
+
+    fn version(&mut self, inner: &Loop, first: Value, last: Value, is_whole: bool) {
+        self.tile.is_whole = Some(is_whole);
+        self.marked_loop(inner, first, last);
+    }
+
+    fn marked_loop(&mut self, inner: &Loop, first: Value, last: Value) {
+        let shape = inner.shape;
+        let is_parallel = shape.freedom == heddle_plan::Freedom::Parallel;
+        let group = is_parallel.then(|| self.context.distinct_node(&[]));
+        self.groups.extend(group);
+        let reused_before = std::mem::take(&mut self.reuses_below);
+        let latch = self.count(first, last, |generator, counter| {
+            generator.frame.counters.insert(shape.level, counter);
+            let pipeline =
+                generator.pipeline.filter(|pipeline| pipeline.inner_level == shape.level);
+            let pipeline = pipeline.inspect(|pipeline| generator.wait(pipeline, counter));
+            generator.code(&inner.body);
+            pipeline.inspect(|pipeline| generator.signal(pipeline, counter));
+            generator.frame.counters.remove(&shape.level);
+        });
+        self.groups.retain(|&open| Some(open) != group);
+        let group = group.filter(|_| shape.level >= self.reuses_below);
+        self.reuses_below = self.reuses_below.max(reused_before);
+        let is_finished = self.tile.rows * self.tile.width > 1 || shape.is_short;
+        self.mark_loop(latch, is_finished, group);
+    }
+
+    fn limits(&self, inner: &Loop) -> (Value, Value) {
+        let hull = |side: fn(&Self, &heddle_scop::Range) -> Option<Value>| -> Option<Vec<Value>> {
+            let ends: Option<Vec<Value>> =
+                inner.hull.iter().map(|range| side(self, range)).collect();
+            ends.filter(|ends| !ends.is_empty())
+        };
+        let floor = inner.floor.iter().map(|origin| self.index(origin));
+        let floor = (!inner.floor.is_empty()).then(|| self.least(floor));
+        let lower = [
+            self.lower_bound(&inner.bounds),
+            hull(Self::lower_bound).map(|e| self.least(e)),
+            floor,
+        ];
+        let upper =
+            [self.upper_bound(&inner.bounds), hull(Self::upper_bound).map(|e| self.greatest(e))];
+        (self.greatest(lower.into_iter().flatten()), self.least(upper.into_iter().flatten()))
+    }
+
+    pub fn stack_slot(&self, ty: Type) -> Value {
+        Builder::before(self.function.entry().terminator().expect("the entry is closed")).alloca(ty)
+    }
+
+    /// Calls a function of the C library or the OpenMP runtime.
+    pub fn call_library(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
+        let ty = result.function(&arguments.iter().map(|a| a.ty()).collect::<Vec<_>>());
+        let callee = self.unit.site.module.declare_function(name, ty);
+        self.builder.call_as(ty, callee.as_value(), arguments)
+    }
+}
+
+pub(crate) fn llvm_type(context: Context, ty: heddle_scop::Type) -> Type {
+    match ty {
+        heddle_scop::Type::Integer(bits) => context.int_type(bits),
+        heddle_scop::Type::Float => context.float_type(32),
+        heddle_scop::Type::Double => context.float_type(64),
+        heddle_scop::Type::Pointer => context.pointer_type(),
+    }
+}

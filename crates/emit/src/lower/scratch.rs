@@ -1,0 +1,106 @@
+//! Gives each temporary its registers or its buffer, and folds its subscripts to match.
+
+use heddle_plan::{Fold, Leaf, Plan, Scratch};
+use heddle_scop::{Access, Affine, ArrayId, Storage, Subscript};
+
+use super::Lowering;
+use super::place::Placed;
+use crate::Unsupported;
+use crate::program::{Buffer, Extent, LANE, Layout};
+
+impl Lowering<'_> {
+    pub(super) fn fold_temporaries(
+        &mut self,
+        plan: &Plan,
+        leaves: &[Leaf<'_>],
+        placed: &mut [Placed],
+    ) -> Result<(), Unsupported> {
+        for (&array, scratch) in &plan.scratch {
+            let Storage::Temporary(element) = self.scop[array].storage else { continue };
+            let uses =
+                |leaf: &&Leaf<'_>| self.scop[leaf.statement].accesses().any(|a| a.array == array);
+            let users: Vec<&Leaf<'_>> = leaves.iter().filter(uses).collect();
+            let threaded = users.iter().filter_map(|l| l.loops.iter().position(|o| o.threaded));
+            let is_shared = threaded.clone().any(|level| level >= scratch.private_levels);
+
+            let kept = kept_dimensions(array, scratch, placed);
+            let layout = if scratch.fits_registers && !is_shared {
+                Layout::Registers
+            } else {
+                let extents = kept.iter().map(|&position| match scratch.folds[position] {
+                    Fold::Tile(level) => Ok(Extent::Constant(users[0].loops[level].step)),
+                    _ => self.hull(array, position, &users),
+                });
+                Layout::Buffer(Buffer {
+                    element,
+                    extents: extents.collect::<Result<_, _>>()?,
+                    private_levels: scratch.private_levels,
+                    per_thread: !is_shared && threaded.count() > 0,
+                })
+            };
+            self.scratch.insert(array, layout);
+
+            for (leaf, placed) in leaves.iter().zip(&mut *placed) {
+                let frame = placed.clone();
+                for access in placed.accesses_mut().filter(|access| access.array == array) {
+                    let fold = |&position: &usize| match scratch.folds[position] {
+                        Fold::Tile(level) => {
+                            let origin = Affine::counter(level) * leaf.loops[level].step;
+                            Subscript::Affine(frame.place(leaf.row(level)) - origin)
+                        }
+                        _ => access.subscripts[position].clone(),
+                    };
+                    access.subscripts = kept.iter().map(fold).collect();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn hull(
+        &self,
+        array: ArrayId,
+        position: usize,
+        users: &[&Leaf<'_>],
+    ) -> Result<Extent, Unsupported> {
+        let mut ranges = Vec::new();
+        for leaf in users {
+            let instances = self.scop.instances(leaf.statement);
+            if instances.is_empty(self.isl)? {
+                continue;
+            }
+            for access in self.scop[leaf.statement].accesses().filter(|a| a.array == array) {
+                let range = match &access.subscripts[position] {
+                    Subscript::Affine(subscript) => instances.range(self.isl, subscript, 0)?,
+                    Subscript::Modulo(_, modulus) => {
+                        let remainder = Affine::counter(0);
+                        let all = [remainder.clone(), -remainder + (modulus - 1)];
+                        heddle_scop::Polyhedron::new(all).bounds(0)
+                    }
+                    Subscript::Computed { .. } => {
+                        return Err(Unsupported::Shape("a temporary has no known extent"));
+                    }
+                };
+                if !ranges.contains(&range) {
+                    ranges.push(range);
+                }
+            }
+        }
+        Ok(if ranges.is_empty() { Extent::Constant(1) } else { Extent::Hull(ranges) })
+    }
+}
+
+/// The subscripts that need storage, with the one along which lanes move last.
+fn kept_dimensions(array: ArrayId, scratch: &Scratch, placed: &[Placed]) -> Vec<usize> {
+    let moves_with_lanes = |position: usize| {
+        let mut accesses = placed.iter().flat_map(|placed| placed.statement.accesses());
+        accesses.any(|access: &Access| {
+            access.array == array
+                && matches!(&access.subscripts[position], Subscript::Affine(s) if s.slope(LANE) != 0)
+        })
+    };
+    let mut kept: Vec<usize> =
+        (0..scratch.folds.len()).filter(|&p| scratch.folds[p] != Fold::Dropped).collect();
+    kept.sort_by_key(|&position| moves_with_lanes(position));
+    kept
+}

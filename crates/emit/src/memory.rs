@@ -1,0 +1,302 @@
+//! Loads and stores of one element in each lane. A lane that is masked off touches nothing.
+
+use std::collections::BTreeMap;
+
+use heddle_llvm::{IntPredicate, Type, Value};
+use heddle_scop::{Access, Affine, Storage, Stride, Subscript, ValueId};
+
+use crate::generator::Generator;
+use crate::program::{LANE, Layout};
+use crate::work::in_lane;
+
+/// An access at one point, in which `LANE` counts the lanes of one vector.
+pub(crate) struct Element {
+    pub access: Access,
+    pub computed: BTreeMap<ValueId, Value>,
+}
+
+/// How the lanes of an element lie in memory.
+#[derive(PartialEq)]
+enum Spread {
+    Uniform,
+    Ascending,
+    Descending,
+    Scattered,
+}
+
+/// The model does not say how the user's arrays are aligned, and no target of ours cares.
+const ALIGNMENT: u32 = 1;
+
+impl Generator<'_> {
+    /// `is_certain` says that the load runs wherever its statement does.
+    pub fn load(
+        &mut self,
+        element: &Element,
+        ty: Type,
+        mask: Option<Value>,
+        is_certain: bool,
+    ) -> Value {
+        if let Some((slot, ty)) = self.register(element, ty) {
+            return self.builder.load(ty, slot, ALIGNMENT);
+        }
+        if let Some(&(_, value)) = self.known.iter().find(|(access, _)| *access == element.access) {
+            return value;
+        }
+        let array = Some(element.access.array);
+        let vector = ty.vector(self.tile.width as u32);
+        let spread = self.spread(element, ty);
+        let mask = mask.filter(|_| !(is_certain && spread == Spread::Uniform));
+        let value = match spread {
+            Spread::Uniform => {
+                let address = self.address_or_sink(element, 0, mask.map(|mask| self.any(mask)));
+                self.mark_access(self.builder.load(ty, address, ALIGNMENT), array)
+            }
+            Spread::Scattered => {
+                let lanes = (0..self.tile.width).map(|lane| {
+                    let address =
+                        self.address_or_sink(element, lane, mask.map(|m| self.lane(m, lane)));
+                    self.mark_access(self.builder.load(ty, address, ALIGNMENT), array)
+                });
+                let lanes: Vec<Value> = lanes.collect();
+                self.vector_of(&lanes)
+            }
+            Spread::Ascending | Spread::Descending => {
+                let start = self.start(element, &spread, mask);
+                let loaded = match mask {
+                    None => self.builder.load(vector, start, ALIGNMENT),
+                    Some(mask) => {
+                        let arguments = [start, self.in_memory_order(mask, &spread), vector.null()];
+                        self.builder.intrinsic(
+                            "llvm.masked.load",
+                            &[vector, start.ty()],
+                            &arguments,
+                        )
+                    }
+                };
+                self.in_memory_order(self.mark_access(loaded, array), &spread)
+            }
+        };
+        if mask.is_none() {
+            self.remember(element, value);
+        }
+        value
+    }
+
+    pub fn store(&mut self, element: &Element, value: Value, mask: Option<Value>) {
+        let ty = value.ty().element().unwrap_or(value.ty());
+        if let Some((slot, ty)) = self.register(element, ty) {
+            let mut value = if ty.lanes().is_some() { self.broadcast(value) } else { value };
+            if let Some(mask) = mask {
+                value = self.builder.select(mask, value, self.builder.load(ty, slot, ALIGNMENT));
+            }
+            self.builder.store(value, slot, ALIGNMENT);
+            return;
+        }
+        let array = Some(element.access.array);
+        let spread = self.spread(element, ty);
+        let value = if self.tile.width > 1 { self.broadcast(value) } else { value };
+        match spread {
+            Spread::Uniform | Spread::Scattered => {
+                for lane in 0..self.tile.width {
+                    let address =
+                        self.address_or_sink(element, lane, mask.map(|m| self.lane(m, lane)));
+                    self.mark_access(
+                        self.builder.store(self.lane(value, lane), address, ALIGNMENT),
+                        array,
+                    );
+                }
+                if mask.is_some() {
+                    self.reuses_below = usize::MAX;
+                }
+            }
+            Spread::Ascending | Spread::Descending => {
+                let start = self.start(element, &spread, mask);
+                let data = self.in_memory_order(value, &spread);
+                let store = match mask {
+                    None => self.builder.store(data, start, ALIGNMENT),
+                    Some(mask) => {
+                        let arguments = [data, start, self.in_memory_order(mask, &spread)];
+                        self.builder.intrinsic(
+                            "llvm.masked.store",
+                            &[data.ty(), start.ty()],
+                            &arguments,
+                        )
+                    }
+                };
+                self.mark_access(store, array);
+            }
+        }
+        if let Some(Layout::Buffer(buffer)) = self.unit.program.scratch.get(&element.access.array) {
+            self.reuses_below = self.reuses_below.max(buffer.private_levels);
+        }
+        let width = self.tile.width;
+        self.known.retain(|(access, _)| are_apart(access, &element.access, width));
+        if mask.is_none() {
+            self.remember(element, value);
+        }
+    }
+
+    /// LLVM cannot tell rows with a run-time stride apart, so jammed rows share loads here.
+    fn remember(&mut self, element: &Element, value: Value) {
+        if element.computed.is_empty() {
+            self.known.push((element.access.clone(), value));
+        }
+    }
+
+    /// The stack slot and its type, if the element lives in a register.
+    fn register(&mut self, element: &Element, scalar: Type) -> Option<(Value, Type)> {
+        let Layout::Registers = self.unit.program.scratch.get(&element.access.array)? else {
+            return None;
+        };
+        let offsets = || element.access.subscripts.iter().filter_map(position);
+        let has_lanes = offsets().any(|offset| offset.slope(LANE) != 0);
+        let ty = if has_lanes { scalar.vector(self.tile.width as u32) } else { scalar };
+        let key = (element.access.array, offsets().map(Affine::offset).collect());
+        if !self.registers.contains_key(&key) {
+            self.registers.insert(key.clone(), self.stack_slot(ty));
+        }
+        Some((self.registers[&key], ty))
+    }
+
+    fn strides(&self, access: &Access) -> Vec<Value> {
+        if let Some(buffer) = self.frame.buffers.get(&access.array) {
+            return buffer.strides.clone();
+        }
+        let stride = |stride: &Stride| match *stride {
+            Stride::Constant(bytes) => self.int(bytes),
+            Stride::Variable(id) => self.frame.parameters[id.0],
+        };
+        self.unit.scop[access.array].strides.iter().map(stride).collect()
+    }
+
+    fn storage(&self, access: &Access) -> Option<Storage> {
+        let is_scratch = self.frame.buffers.contains_key(&access.array);
+        (!is_scratch).then(|| self.unit.scop[access.array].storage)
+    }
+
+    fn spread(&self, element: &Element, ty: Type) -> Spread {
+        let is_indirect = !matches!(self.storage(&element.access), None | Some(Storage::Flat(_)));
+        let mut step = 0_i64;
+        let subscripts = element.access.subscripts.iter().zip(self.strides(&element.access));
+        for (index, (subscript, stride)) in subscripts.enumerate() {
+            match (subscript, stride.as_int()) {
+                (Subscript::Affine(p) | Subscript::Modulo(p, _), _) if p.slope(LANE) == 0 => {}
+                (Subscript::Computed { value, .. }, _)
+                    if element.computed[value].ty().lanes().is_none() => {}
+                (Subscript::Affine(position), Some(bytes)) if !(is_indirect && index == 0) => {
+                    step += position.slope(LANE) * bytes;
+                }
+                _ => return Spread::Scattered,
+            }
+        }
+        // Truth values are bytes in memory, but bits in a vector.
+        let bytes = if ty.is_pointer() { 8 } else { i64::from(ty.bits() / 8) };
+        match step {
+            0 => Spread::Uniform,
+            _ if step == bytes => Spread::Ascending,
+            _ if step == -bytes => Spread::Descending,
+            _ => Spread::Scattered,
+        }
+    }
+
+    /// The lowest address of adjacent lanes.
+    fn start(&mut self, element: &Element, spread: &Spread, mask: Option<Value>) -> Value {
+        let lane = if *spread == Spread::Descending { self.tile.width - 1 } else { 0 };
+        let has_table = matches!(self.storage(&element.access), Some(Storage::Rows(_)));
+        self.address(element, lane, mask.filter(|_| has_table).map(|mask| self.any(mask)))
+    }
+
+    fn in_memory_order(&self, vector: Value, spread: &Spread) -> Value {
+        if *spread == Spread::Ascending {
+            return vector;
+        }
+        let reversed: Vec<u32> = (0..self.tile.width as u32).rev().collect();
+        self.builder.shuffle(vector, vector.ty().poison(), &reversed)
+    }
+
+    fn address_or_sink(&mut self, element: &Element, lane: i64, runs: Option<Value>) -> Value {
+        let address = self.address(element, lane, runs);
+        self.or_sink(address, runs)
+    }
+
+    /// Choosing a harmless address is cheaper than a branch for each lane.
+    fn or_sink(&mut self, address: Value, runs: Option<Value>) -> Value {
+        let Some(runs) = runs else { return address };
+        let sink = self.sink.unwrap_or_else(|| {
+            let slot = self.stack_slot(self.context.int_type(64));
+            let terminator = self.function.entry().terminator().expect("the entry is closed");
+            heddle_llvm::Builder::before(terminator).store(self.int(0), slot, ALIGNMENT);
+            slot
+        });
+        self.sink = Some(sink);
+        self.builder.select(runs, address, sink)
+    }
+
+    /// `runs` guards the load from a row table.
+    fn address(&mut self, element: &Element, lane: i64, runs: Option<Value>) -> Value {
+        let subscripts = element.access.subscripts.iter().zip(self.strides(&element.access));
+        // Each subscript's constant is kept apart, so that neighbours share the rest.
+        let mut parts: Vec<(Value, i64, Value)> = Vec::new();
+        for (subscript, stride) in subscripts {
+            let (varying, constant) = match subscript {
+                Subscript::Affine(position) => {
+                    let position = in_lane(position, lane);
+                    (self.index(&(position.clone() - position.offset())), position.offset())
+                }
+                Subscript::Modulo(dividend, modulus) => {
+                    let dividend = self.index(&in_lane(dividend, lane));
+                    let multiple = self.product(self.floor(dividend, *modulus), self.int(*modulus));
+                    (self.difference(dividend, multiple), 0)
+                }
+                Subscript::Computed { value, .. } => (self.lane(element.computed[value], lane), 0),
+            };
+            parts.push((varying, constant, stride));
+        }
+        let base = match self.storage(&element.access) {
+            Some(Storage::Flat(base)) => self.frame.inputs[base.0],
+            Some(Storage::Rows(table)) => {
+                let entry = self.offset(self.frame.inputs[table.0], &[parts.remove(0)]);
+                let entry = self.or_sink(entry, runs);
+                self.mark_access(self.builder.load(entry.ty(), entry, ALIGNMENT), None)
+            }
+            Some(Storage::Alternating([even, odd])) => {
+                let (varying, constant, _) = parts.remove(0);
+                let is_even = self.builder.icmp(IntPredicate::Eq, varying, self.int(-constant));
+                self.builder.select(is_even, self.frame.inputs[even.0], self.frame.inputs[odd.0])
+            }
+            _ => self.frame.buffers[&element.access.array].base,
+        };
+        self.offset(base, &parts)
+    }
+
+    fn offset(&self, base: Value, parts: &[(Value, i64, Value)]) -> Value {
+        let varying = parts.iter().map(|&(varying, _, stride)| self.product(varying, stride));
+        let constant =
+            parts.iter().map(|&(_, constant, stride)| self.product(self.int(constant), stride));
+        let offsets = varying.chain(constant).filter(|offset| offset.as_int() != Some(0));
+        offsets.fold(base, |address, offset| self.builder.byte_gep(address, offset))
+    }
+}
+
+fn position(subscript: &Subscript) -> Option<&Affine> {
+    match subscript {
+        Subscript::Affine(position) => Some(position),
+        _ => None,
+    }
+}
+
+/// Whether no lane of one access reaches an element that a lane of the other does.
+fn are_apart(one: &Access, other: &Access, width: i64) -> bool {
+    let differ = |pair: (&Subscript, &Subscript)| match pair {
+        (Subscript::Affine(a), Subscript::Affine(b)) => {
+            let gap = (a.clone() - b.clone()).as_constant();
+            gap.is_some_and(|gap| gap.abs() > a.slope(LANE).abs() * (width - 1))
+        }
+        (Subscript::Modulo(a, modulus), Subscript::Modulo(b, same)) if modulus == same => {
+            let gap = (a.clone() - b.clone()).as_constant();
+            a.slope(LANE) == 0 && gap.is_some_and(|gap| gap % modulus != 0)
+        }
+        _ => false,
+    };
+    one.array != other.array || one.subscripts.iter().zip(&other.subscripts).any(differ)
+}

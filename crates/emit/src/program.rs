@@ -1,0 +1,89 @@
+//! A plan with everything worked out: bounds, masks, buffers and copies. It knows no LLVM value.
+//!
+//! `Variable::Counter(level)` is the iteration of the loop at that level. [`JAM`] and [`LANE`]
+//! are a point's offsets inside the register tile.
+
+use std::collections::BTreeMap;
+
+use heddle_plan::{Freedom, LoopKind};
+use heddle_scop::{Access, Affine, ArrayId, Range, Statement, Type, ValueId};
+
+pub const JAM: usize = 100;
+pub const LANE: usize = 101;
+
+pub struct Program {
+    pub code: Code,
+    /// Every array that is not the user's memory. New ones are numbered after the `Scop`'s.
+    pub scratch: BTreeMap<ArrayId, Layout>,
+}
+
+pub enum Code {
+    Sequence(Vec<Code>),
+    If(Vec<Affine>, Box<Code>),
+    Loop(Box<Loop>),
+    Work(Box<Work>),
+}
+
+pub struct Loop {
+    pub shape: LoopShape,
+    /// Bounds that all hold.
+    pub bounds: Range,
+    /// If not empty, the loop also stays within the hull of these, one for each statement.
+    pub hull: Vec<Range>,
+    /// If not empty, the loop starts no earlier than the least of these.
+    pub floor: Vec<Affine>,
+    /// If present, the loop has two bodies: one without masks for the iterations that satisfy
+    /// these constraints, and a masked one for the rest.
+    pub whole: Option<Vec<Affine>>,
+    /// For a threaded loop: ranges whose lengths multiply to the work in one execution.
+    pub work: Vec<Range>,
+    pub body: Code,
+}
+
+#[derive(Clone, Copy)]
+pub struct LoopShape {
+    pub level: usize,
+    pub kind: LoopKind,
+    pub step: i64,
+    pub freedom: Freedom,
+    pub threaded: bool,
+    /// Whether it covers a few points at most, so that unrolling or vectorizing it would lose.
+    pub is_short: bool,
+}
+
+/// One statement for each point of the register tile.
+#[derive(Clone)]
+pub struct Work {
+    /// In terms of levels and offsets; its stores are already redirected.
+    pub statement: Statement,
+    /// Where each read, and each packed value, is found.
+    pub sources: BTreeMap<ValueId, Access>,
+    /// The points that run.
+    pub mask: Vec<Affine>,
+    /// Where every point runs, and every clamped subscript has its affine form.
+    pub whole: Vec<Affine>,
+    /// Whether it copies to scratch storage, and must leave zeros at the points that do not run.
+    pub pads: bool,
+}
+
+pub enum Layout {
+    /// One value for each row and vector; subscripts are offsets in the register tile.
+    Registers,
+    Buffer(Buffer),
+}
+
+pub struct Buffer {
+    pub element: Type,
+    /// Outermost first. With none, the buffer is one stack slot.
+    pub extents: Vec<Extent>,
+    /// The iterations of this many outer loops reuse it.
+    pub private_levels: usize,
+    pub per_thread: bool,
+}
+
+pub enum Extent {
+    /// Subscripts run from zero to one less than this.
+    Constant(i64),
+    /// Subscripts lie within the hull of these ranges, which depend on parameters alone.
+    Hull(Vec<Range>),
+}

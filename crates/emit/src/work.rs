@@ -1,0 +1,236 @@
+//! One statement at every point of the register tile: row after row, a vector at a time.
+
+use std::collections::BTreeMap;
+
+use heddle_llvm::{IntPredicate, Opcode, Value};
+use heddle_scop::{Access, Affine, Operation, Storage, Subscript, ValueId};
+
+use crate::generator::{Generator, llvm_type};
+use crate::memory::Element;
+use crate::program::{JAM, LANE, Work};
+
+/// One vector of one row, and what has been computed for it.
+pub(crate) struct Point<'a> {
+    pub work: &'a Work,
+    pub row: i64,
+    pub first_lane: i64,
+    /// The lanes that run, if not all do. Some lane of the row always runs.
+    pub mask: Option<Value>,
+    /// Whether clamped subscripts have their affine form.
+    pub is_interior: bool,
+    pub values: BTreeMap<ValueId, Value>,
+    /// The members of each call's result, by the first node that needed it.
+    pub calls: Vec<(ValueId, Vec<Value>)>,
+}
+
+impl<'a> Point<'a> {
+    fn new(
+        work: &'a Work,
+        row: i64,
+        first_lane: i64,
+        mask: Option<Value>,
+        is_interior: bool,
+    ) -> Self {
+        Self {
+            work,
+            row,
+            first_lane,
+            mask,
+            is_interior,
+            values: BTreeMap::new(),
+            calls: Vec::new(),
+        }
+    }
+
+    /// `function` here, with `LANE` counting from this vector's first lane.
+    pub fn localize(&self, function: &Affine) -> Affine {
+        function.map_counters(|variable| match variable {
+            JAM => Affine::constant(self.row),
+            LANE => Affine::counter(LANE) + self.first_lane,
+            level => Affine::counter(level),
+        })
+    }
+}
+
+/// `function` in one lane.
+pub(crate) fn in_lane(function: &Affine, lane: i64) -> Affine {
+    function.map_counters(|v| if v == LANE { Affine::constant(lane) } else { Affine::counter(v) })
+}
+
+impl Generator<'_> {
+    pub fn work(&mut self, work: &Work) {
+        if work.statement.line != 0 {
+            self.builder.set_location(self.function.line(work.statement.line));
+        }
+        match self.tile.is_whole {
+            _ if work.whole.is_empty() => self.whole_tile(work),
+            Some(true) => self.whole_tile(work),
+            Some(false) => self.masked_tile(work),
+            None => {
+                let is_whole = self.all_hold(&work.whole);
+                self.either(is_whole, |g| g.whole_tile(work), |g| g.masked_tile(work));
+            }
+        }
+    }
+
+    fn first_lanes(&self) -> impl Iterator<Item = i64> + Clone + use<> {
+        let width = self.tile.width;
+        (0..self.tile.vectors).map(move |vector| vector * width)
+    }
+
+    fn whole_tile(&mut self, work: &Work) {
+        let is_interior = !work.whole.is_empty();
+        for row in 0..self.tile.rows {
+            for first_lane in self.first_lanes() {
+                self.run(&mut Point::new(work, row, first_lane, None, is_interior));
+            }
+        }
+    }
+
+    fn masked_tile(&mut self, work: &Work) {
+        let (of_lanes, of_rows): (Vec<Affine>, Vec<Affine>) =
+            work.mask.iter().cloned().partition(|constraint| constraint.slope(LANE) != 0);
+        for row in 0..self.tile.rows {
+            let point = |first_lane| Point::new(work, row, first_lane, None, false);
+            let mut points: Vec<Point<'_>> = self.first_lanes().map(point).collect();
+            for point in &mut points {
+                if work.pads {
+                    self.store_zeros(point);
+                }
+                let masks = of_lanes
+                    .iter()
+                    .map(|constraint| self.lanes_within(&point.localize(constraint)));
+                point.mask = masks.reduce(|all, mask| self.and(all, mask));
+            }
+            let constraints: Vec<Affine> = of_rows.iter().map(|c| points[0].localize(c)).collect();
+            let masks = points.iter().filter_map(|point| point.mask);
+            let runs = match masks.reduce(|any, mask| self.builder.binary(Opcode::Or, any, mask)) {
+                Some(lanes) => self.and(self.all_hold(&constraints), self.any(lanes)),
+                None => self.all_hold(&constraints),
+            };
+            self.when(runs, |generator| points.iter_mut().for_each(|point| generator.run(point)));
+        }
+    }
+
+    /// The lanes in which a localized constraint holds.
+    fn lanes_within(&self, constraint: &Affine) -> Value {
+        let (slope, width) = (constraint.slope(LANE), self.tile.width);
+        // Clamping changes no lane's answer, and lets the lanes be narrow.
+        let reach = slope.abs() * width;
+        let first = self.index(&in_lane(constraint, 0));
+        let clamped = self.greatest([self.least([first, self.int(reach)]), self.int(-reach)]);
+        let ty = self.context.int_type(if reach < 1 << 30 { 32 } else { 64 });
+        let needed: Vec<Value> = (0..width).map(|lane| ty.const_int(-slope * lane)).collect();
+        let slack = self.broadcast(self.builder.int_cast(clamped, ty, true));
+        self.builder.icmp(IntPredicate::Sge, slack, Value::const_vector(&needed))
+    }
+
+    fn store_zeros(&mut self, point: &mut Point<'_>) {
+        for store in &point.work.statement.stores {
+            let ty = llvm_type(self.context, point.work.statement.values[store.value].ty);
+            let element = self.element(point, &store.access);
+            self.store(&element, ty.null(), None);
+        }
+    }
+
+    /// Everything is computed before anything is stored.
+    fn run(&mut self, point: &mut Point<'_>) {
+        let statement = &point.work.statement;
+        for (id, node) in statement.values.iter() {
+            if matches!(node.operation, Operation::Call { .. }) && !point.work.pads {
+                self.value(point, id);
+            }
+        }
+        let mut stores = Vec::new();
+        for store in &statement.stores {
+            let array = self.unit.scop.arrays.get(store.access.array.0);
+            if array.is_none_or(|array| array.storage != Storage::Effect) {
+                let when = store.when.map(|when| self.value(point, when));
+                stores.push((
+                    self.element(point, &store.access),
+                    self.value(point, store.value),
+                    when,
+                ));
+            }
+        }
+        for (element, value, when) in stores {
+            match when {
+                Some(uniform) if uniform.ty().lanes().is_none() => {
+                    let runs = self.logical_and(point.mask.map(|mask| self.any(mask)), uniform);
+                    self.when(runs, |generator| generator.store(&element, value, point.mask));
+                }
+                _ => self.store(&element, value, self.active(point.mask, when)),
+            }
+        }
+    }
+
+    /// Evaluates an access's subscripts as far as they are not affine.
+    pub fn element(&mut self, point: &mut Point<'_>, access: &Access) -> Element {
+        let mut element = Element {
+            access: access.map_affine(&|f| point.localize(f)),
+            computed: BTreeMap::new(),
+        };
+        for subscript in &mut element.access.subscripts {
+            match subscript {
+                Subscript::Computed { interior: Some(interior), .. } if point.is_interior => {
+                    *subscript = Subscript::Affine(interior.position.clone());
+                }
+                Subscript::Computed { value, .. } => {
+                    element.computed.insert(*value, self.value(point, *value));
+                }
+                Subscript::Affine(_) | Subscript::Modulo(..) => {}
+            }
+        }
+        element
+    }
+
+    /// The lanes of `mask` in which `when` holds too.
+    pub fn active(&self, mask: Option<Value>, when: Option<Value>) -> Option<Value> {
+        when.map(|when| self.logical_and(mask, when)).or(mask)
+    }
+
+    /// `second` may be poison where `first` is false.
+    fn logical_and(&self, first: Option<Value>, second: Value) -> Value {
+        first.map_or(second, |first| {
+            let [first, second] = self.alike([first, second]);
+            self.builder.select(first, second, second.ty().null())
+        })
+    }
+
+    pub fn any(&self, mask: Value) -> Value {
+        match mask.ty().lanes() {
+            Some(_) => self.builder.intrinsic("llvm.vector.reduce.or", &[mask.ty()], &[mask]),
+            None => mask,
+        }
+    }
+
+    pub fn broadcast(&self, value: Value) -> Value {
+        match value.ty().lanes() {
+            Some(_) => value,
+            None => self.builder.splat(value, self.tile.width as u32),
+        }
+    }
+
+    /// All as vectors, if any is one.
+    pub fn alike<T: AsMut<[Value]>>(&self, mut values: T) -> T {
+        if values.as_mut().iter().any(|value| value.ty().lanes().is_some()) {
+            values.as_mut().iter_mut().for_each(|value| *value = self.broadcast(*value));
+        }
+        values
+    }
+
+    /// One lane of a vector; a scalar is the same in all.
+    pub fn lane(&self, value: Value, lane: i64) -> Value {
+        match value.ty().lanes() {
+            Some(_) => self.builder.extract_element(value, lane as u32),
+            None => value,
+        }
+    }
+
+    pub fn vector_of(&self, lanes: &[Value]) -> Value {
+        let empty = lanes[0].ty().vector(lanes.len() as u32).poison();
+        (0..)
+            .zip(lanes)
+            .fold(empty, |all, (lane, &value)| self.builder.insert_element(all, value, lane))
+    }
+}
