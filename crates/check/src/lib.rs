@@ -12,6 +12,7 @@
 //! Then every read sees the write that it saw in the `Scop`, and the last writes stay last.
 
 mod coverage;
+mod held;
 mod order;
 mod shape;
 mod storage;
@@ -88,6 +89,7 @@ pub fn check<'scop>(
     let leaves = plan.tree.leaves();
     shape::check(scop, &plan, &leaves)?;
     coverage::check(isl, scop, &leaves)?;
+    leaves.iter().try_for_each(|leaf| held::check(isl, scop, leaf))?;
     for dependence in scop.dependences(isl)? {
         order::check(isl, scop, &plan, &leaves, &dependence)?;
     }

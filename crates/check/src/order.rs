@@ -1,7 +1,7 @@
 //! Follows one dependence down the loops that its two ends share.
 
 use heddle_isl::Context;
-use heddle_plan::{Freedom, Leaf, Loop, LoopKind, Plan};
+use heddle_plan::{Fold, Freedom, Leaf, Loop, LoopKind, Plan};
 use heddle_scop::{Affine, Dependence, DependenceKind, Polyhedron, Scop, Subscript};
 
 use crate::coverage::inhabited;
@@ -16,6 +16,8 @@ struct Pair<'a> {
     sink: Timed<'a>,
     /// The outer loops whose iterations each have their own copy of the array.
     private_levels: usize,
+    /// How a temporary is stored.
+    folds: &'a [Fold],
 }
 
 pub(crate) fn check(
@@ -27,12 +29,13 @@ pub(crate) fn check(
 ) -> Result<(), Illegal> {
     let scratch = plan.scratch.get(&dependence.sink_access.array);
     let private_levels = scratch.map_or(0, |scratch| scratch.private_levels);
+    let folds = scratch.map_or(&[][..], |scratch| &scratch.folds);
     let of = |id| leaves.iter().enumerate().filter(move |(_, leaf)| leaf.statement == id);
     for (source_place, source) in of(dependence.source) {
         for (sink_place, sink) in of(dependence.sink) {
             let source = Timed::new(source, 0, 0);
             let sink = Timed::new(sink, dependence.source_depth, 1);
-            let pair = Pair { isl, scop, dependence, source, sink, private_levels };
+            let pair = Pair { isl, scop, dependence, source, sink, private_levels, folds };
             let pieces = source.admitted(&dependence.pairs);
             for pairs in inhabited(isl, pieces.iter().flat_map(|set| sink.admitted(set)))? {
                 pair.follow(pairs, source_place.cmp(&sink_place))?;
@@ -56,6 +59,10 @@ impl Pair<'_> {
             // Equal rows share a tile, which spares isl the two quotients.
             if tied.implies_zero(self.isl, &advance)? {
                 continue;
+            }
+            // The row is the element's place in a folded tile, so both ends must agree on it.
+            if self.folds.contains(&Fold::Tile(level)) {
+                return Err(self.folding());
             }
             tied = self.defined(&tied, level);
             let later = tied.and([self.distance(level) - 1]);

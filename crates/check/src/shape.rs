@@ -1,7 +1,7 @@
 //! The rules of form that the rest of the proof, and code generation, rely on.
 
 use heddle_plan::{Fold, Freedom, Leaf, LoopKind, Plan};
-use heddle_scop::{Operation, Scop, Subscript};
+use heddle_scop::{Operation, Scop, StatementId};
 
 use crate::Illegal;
 
@@ -58,15 +58,22 @@ fn check_copies(scop: &Scop, leaf: &Leaf<'_>, level: usize) -> Result<(), Illega
     for packed in outer.packed.iter().filter(|packed| packed.statement == leaf.statement) {
         let needed = statement.values.closure(packed.value);
         let calls = |id| matches!(statement.values[id].operation, Operation::Call { .. });
-        require(!needed.into_iter().any(calls), "a packed value makes a call")?;
+        require(!needed.iter().copied().any(calls), "a packed value makes a call")?;
+        let is_held = |(_, read)| {
+            leaf.loops[..level].iter().flat_map(|outer| &outer.held).any(|h| &h.access == read)
+        };
+        let mut reads = statement.reads().filter(|(id, _)| needed.contains(id));
+        require(!reads.any(is_held), "a packed value reads a held element")?;
     }
     for held in &outer.held {
         let is_member = held.statements.contains(&leaf.statement);
         let mut stores = statement.stores.iter().filter(|s| s.access.array == held.access.array);
         let is_certain = stores.all(|s| is_member && s.access == held.access && s.when.is_none());
         require(is_certain, "a held array has another or a conditional store")?;
-        let is_affine = held.access.subscripts.iter().all(|s| matches!(s, Subscript::Affine(_)));
-        require(is_affine, "a held element has no fixed address")?;
+        let is_stored = |id: StatementId| scop[id].writes().any(|write| *write == held.access);
+        let is_below = held.statements.iter().all(|id| outer.rows.contains_key(id));
+        require(is_below, "a held element names a statement outside its loop")?;
+        require(held.statements.iter().copied().any(is_stored), "a held element is never stored")?;
     }
     Ok(())
 }
