@@ -10,4 +10,12 @@
 #define HEDDLE_SKIP
 #endif
 
+/* On a global, a local or a field: a promise that one thread alone, and no signal handler, ever
+ * accesses it. On a pointer it describes the pointer, not what that points to. */
+#ifdef __clang__
+#define HEDDLE_THREAD_PRIVATE __attribute__((annotate("thread.private")))
+#else
+#define HEDDLE_THREAD_PRIVATE
+#endif
+
 #endif

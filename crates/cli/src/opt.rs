@@ -46,7 +46,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
         // Input that needs repair does not verify, so the verifier runs afterwards.
         let repairs = passes.contains(REPAIR);
         let mut command = plain(&[passes, if repairs { ",verify" } else { "" }].concat());
-        command.args(repairs.then_some("-disable-verify"));
+        if repairs {
+            // Reading debug information would run the verifier too.
+            command.args(["-disable-verify", "-disable-auto-upgrade-debug-info"]);
+        }
         command.arg(joined("-load-pass-plugin=", &plugin));
         command.env(OPTIONS_VARIABLE, options.to_string());
         command

@@ -76,7 +76,7 @@ bool heddle_tagged_objects_may_alias(AAResults *AA, Instruction *A, Instruction 
 unsigned heddle_effect_on(AAResults *AA, Instruction *I, Instruction *Access) {
   return unsigned(AA->getModRefInfo(I, MemoryLocation::get(Access)));
 }
-Value *heddle_underlying_object(Value *V) { return getUnderlyingObject(V, 0); }
+Value *heddle_underlying_object(Value *V) { return getUnderlyingObject(V, 32); }
 bool heddle_is_speculatable(Instruction *I) { return isSafeToSpeculativelyExecute(I); }
 
 void heddle_remark(int Kind, Text Name, BasicBlock *B, Metadata *Where, Text Message) {

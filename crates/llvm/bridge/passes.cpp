@@ -1,5 +1,6 @@
 // Forwards to the pass builder, and lets it run passes that are written in Rust.
 #include "bridge.h"
+#include "llvm/Analysis/GlobalsModRef.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -18,6 +19,10 @@ FunctionAnalysisManager &functionAnalyses(Module &M, ModuleAnalysisManager &AM) 
   return AM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
 }
 
+// LLVM keeps GlobalsAA through any change, but a pass may hand a global's address to new code.
+void refreshGlobals(Function &, FunctionAnalysisManager &) {}
+void refreshGlobals(Module &M, ModuleAnalysisManager &AM) { RecomputeGlobalsAAPass().run(M, AM); }
+
 // `PassInfoMixin` allows one name a type. Implementing the concept directly lets
 // -opt-bisect-limit, -print-after and -time-passes show each pass by its own name.
 template <class Unit> struct RustPass : detail::PassConcept<Unit, AnalysisManager<Unit>> {
@@ -29,7 +34,11 @@ template <class Unit> struct RustPass : detail::PassConcept<Unit, AnalysisManage
   RustPass(StringRef Name, bool Required, const void *Pass, RunPass Run)
       : Name(Name), Required(Required), Pass(Pass), Run(Run) {}
   PreservedAnalyses run(Unit &U, AnalysisManager<Unit> &AM) override {
-    return Run(Pass, &U, &functionAnalyses(U, AM)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    if (!Run(Pass, &U, &functionAnalyses(U, AM)))
+      return PreservedAnalyses::all();
+    AM.invalidate(U, PreservedAnalyses::none());
+    refreshGlobals(U, AM);
+    return PreservedAnalyses::none();
   }
   void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) override { OS << Name; }
   StringRef name() const override { return Name; }

@@ -200,6 +200,14 @@ impl Loop {
         Metadata::wrap(unsafe { heddle_loop_id(self) })
     }
 
+    /// The operands that follow the name in the loop's property of this name.
+    pub fn property(self, name: &str) -> Option<Vec<Metadata>> {
+        self.id()?.operands().into_iter().skip(1).find_map(|property| {
+            let operands = property.operands();
+            (operands.first()?.as_string()? == name).then(|| operands[1..].to_vec())
+        })
+    }
+
     /// Sets the `!llvm.loop` node, which must refer to itself first.
     pub fn set_id(self, id: Metadata) {
         assert!(id.operands().first() == Some(&id));

@@ -307,6 +307,6 @@ impl Value {
     }
 
     fn has_alignment(self) -> bool {
-        self.address().is_some() || self.is(LLVMIsAAllocaInst) || self.is_global_variable()
+        self.accessed_address().is_some() || self.is(LLVMIsAAllocaInst) || self.is_global_variable()
     }
 }

@@ -71,12 +71,22 @@ impl Value {
 
     /// The user of each use. Numbers, `null` and `poison` keep no list of their uses.
     pub fn users(self) -> Vec<Value> {
+        self.each_user().collect()
+    }
+
+    /// The same, unless there are more than `limit` uses.
+    pub fn users_up_to(self, limit: usize) -> Option<Vec<Value>> {
+        Some(self.each_user().take(limit + 1).collect::<Vec<_>>())
+            .filter(|users| users.len() <= limit)
+    }
+
+    /// The same, one at a time. The uses must not change meanwhile.
+    pub fn each_user(self) -> impl Iterator<Item = Value> {
         let present = |raw: LLVMUseRef| (!raw.is_null()).then_some(raw);
-        iter::successors(present(unsafe { LLVMGetFirstUse(self.0) }), |&at| {
+        iter::successors(present(unsafe { LLVMGetFirstUse(self.0) }), move |&at| {
             present(unsafe { LLVMGetNextUse(at) })
         })
         .map(|at| Value(unsafe { LLVMGetUser(at) }))
-        .collect()
     }
 
     /// Makes every user use `other` instead.

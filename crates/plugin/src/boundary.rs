@@ -17,6 +17,11 @@ pub fn on_module(module: Module, body: impl FnOnce(&Options) -> bool) -> bool {
     run(module.context(), first_definition, body)
 }
 
+/// The same for a function pass.
+pub fn on_function(function: Function, body: impl FnOnce(&Options) -> bool) -> bool {
+    run(function.context(), || Some(function), body)
+}
+
 fn run(
     context: Context,
     culprit: impl FnOnce() -> Option<Function>,

@@ -2,6 +2,7 @@
 
 mod boundary;
 mod loops;
+mod threads;
 
 use std::ffi::CStr;
 
@@ -16,10 +17,13 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 }
 
 extern "C" fn register(builder: PassBuilder) {
-    for pass in PASSES {
+    for pass in PASSES.iter().chain(threads::PASSES) {
         builder.register(pass);
     }
+    builder.insert(Position::Start, threads::at_start);
+    builder.insert(Position::EarlySimplification, threads::after_sroa);
     builder.insert(Position::OptimizerEarly, after_inlining);
+    builder.insert(Position::OptimizerEarly, threads::after_loop_optimizer);
 }
 
 static PASSES: &[Pass] = &[Pass {

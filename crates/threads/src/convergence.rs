@@ -1,0 +1,251 @@
+//! Repair of convergence tokens.
+//!
+//! Clang gives each loop statement a `loop` token. A `goto` into the loop, Duff's device or a
+//! backward `goto` around it makes cycles that do not match the statements, and the IR is invalid.
+//!
+//! One walk in reverse post-order judges each call as LLVM's verifier would, given the calls that
+//! were kept before it. An offending intrinsic becomes an anchor in place, an offending convergent
+//! call gets a new anchor directly before it, and any other offending call loses its token. An
+//! anchor is legal anywhere and closes no region, so a repair never invalidates what was kept.
+
+use std::collections::{HashMap, HashSet};
+
+use heddle_llvm::{Analyses, Block, Builder, Cycles, Function, RemarkKind, Value};
+
+use crate::cfg::{block_of, reverse_post_order};
+
+const ANCHOR: &str = "llvm.experimental.convergence.anchor";
+const SOURCES: [(&str, Source); 3] = [
+    ("llvm.experimental.convergence.entry", Source::Entry),
+    (ANCHOR, Source::Anchor),
+    ("llvm.experimental.convergence.loop", Source::Loop),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Entry,
+    Anchor,
+    Loop,
+}
+
+#[derive(Clone, Copy)]
+enum Repair {
+    BecomeAnchor,
+    AnchorBefore,
+    DropToken,
+}
+
+/// Makes the function's tokens valid, changing only the calls that break a rule.
+pub fn fix_convergence(function: Function, analyses: Analyses) -> bool {
+    let declared = |&(name, source)| Some((function.module().function(name)?, source));
+    let sources: HashMap<Function, Source> = SOURCES.iter().filter_map(declared).collect();
+    let makes_token =
+        |call: Value| call.callee().is_some_and(|callee| sources.contains_key(&callee));
+    let uses_token = |call: Value| call.is_call() && !call.convergence_bundles().is_empty();
+    let may_have_tokens = !sources.is_empty() || function.has_attribute("convergent");
+    if !may_have_tokens
+        || !function.instructions().any(|call| makes_token(call) || uses_token(call))
+    {
+        return false;
+    }
+    let repairs = find_repairs(function, analyses, sources);
+    for &(call, repair) in &repairs {
+        apply(call, repair);
+    }
+    !repairs.is_empty()
+}
+
+fn find_repairs(
+    function: Function,
+    analyses: Analyses,
+    sources: HashMap<Function, Source>,
+) -> Vec<(Value, Repair)> {
+    let dominators = analyses.dominators(function);
+    let mut judge = Judge {
+        sources,
+        cycles: analyses.cycles(function),
+        regions: Regions::new(function.entry()),
+        repairs: Vec::new(),
+    };
+    let mut open_at_start = HashMap::from([(function.entry(), OUTSIDE)]);
+    let mut judged = HashSet::new();
+    for block in reverse_post_order(function) {
+        let mut open = Some(open_at_start[&block]);
+        judge.block(block, &mut open);
+        judged.insert(block);
+        let open = open.expect("a reachable block has a stack");
+        for successor in
+            block.successors().into_iter().filter(|successor| !judged.contains(successor))
+        {
+            let regions = &judge.regions;
+            let common = match open_at_start.get(&successor) {
+                Some(&earlier) => regions.common(earlier, open),
+                None => regions.innermost(open, |region| {
+                    dominators.dominates(regions.tree[region].block, successor)
+                }),
+            };
+            open_at_start.insert(successor, common);
+        }
+    }
+    for block in function.blocks().filter(|block| !judged.contains(block)) {
+        judge.block(block, &mut None);
+    }
+    judge.repairs
+}
+
+struct Judge {
+    sources: HashMap<Function, Source>,
+    cycles: Cycles,
+    regions: Regions,
+    repairs: Vec<(Value, Repair)>,
+}
+
+impl Judge {
+    /// `open` is the innermost open region. Unreachable code has none, and obeys only local rules.
+    fn block(&mut self, block: Block, open: &mut Option<RegionId>) {
+        let mut is_first = true;
+        for call in block.instructions().filter(|instruction| instruction.is_call()) {
+            let source = self.source(call);
+            let is_convergent = call.call_has_attribute("convergent");
+            let bundles = call.convergence_bundles();
+            let is_valid = match source {
+                Some(Source::Entry) => {
+                    let function = block.function();
+                    bundles.is_empty()
+                        && is_first
+                        && block == function.entry()
+                        && function.has_attribute("convergent")
+                }
+                Some(Source::Anchor) => bundles.is_empty(),
+                Some(Source::Loop) => is_first && self.accept_use(call, &bundles, open),
+                None => {
+                    (!is_convergent && bundles.is_empty()) || self.accept_use(call, &bundles, open)
+                }
+            };
+            if !is_valid {
+                let repair = match source {
+                    Some(_) => Repair::BecomeAnchor,
+                    None if is_convergent => Repair::AnchorBefore,
+                    None => Repair::DropToken,
+                };
+                self.repairs.push((call, repair));
+            }
+            // The region of an anchor that is added has no later use, so it needs no record.
+            if source.is_some() {
+                *open = open.map(|parent| self.regions.open(parent, call));
+            }
+            is_first &= !is_convergent;
+        }
+    }
+
+    /// Whether `call` may use its token. If so, the use closes the regions opened since.
+    fn accept_use(&self, call: Value, bundles: &[Vec<Value>], open: &mut Option<RegionId>) -> bool {
+        let [inputs] = bundles else { return false };
+        let [token] = inputs[..] else { return false };
+        let Some(open) = open else { return self.source(token).is_some() };
+        let region = self.regions.of_token.get(&token).copied();
+        let region = region.filter(|&region| {
+            self.regions.encloses(region, *open) && self.fits_cycles(call, token)
+        });
+        *open = region.unwrap_or(*open);
+        region.is_some()
+    }
+
+    /// A token enters a cycle only through its heart: a `loop` in the cycle's only entry.
+    fn fits_cycles(&self, call: Value, token: Value) -> bool {
+        let (user, definer) = (block_of(call), block_of(token));
+        self.cycles.cycle_of(user).is_none_or(|cycle| {
+            cycle.contains(definer)
+                || (self.source(call) == Some(Source::Loop)
+                    && cycle.only_entry() == Some(user)
+                    && cycle.parent().is_none_or(|outer| outer.contains(definer)))
+        })
+    }
+
+    fn source(&self, value: Value) -> Option<Source> {
+        self.sources.get(&value.callee()?).copied()
+    }
+}
+
+fn apply(call: Value, repair: Repair) {
+    let message = match repair {
+        Repair::BecomeAnchor => {
+            "this convergence token does not fit the control flow, and became an anchor"
+        }
+        Repair::AnchorBefore => {
+            "this convergent call had no valid token, and was anchored; which threads take part is up to the implementation"
+        }
+        Repair::DropToken => "this call is not convergent, and lost its invalid token",
+    };
+    block_of(call).remark(RemarkKind::Passed, "ConvergenceRepaired", call.location(), message);
+    let new_anchor = || Builder::before(call).intrinsic(ANCHOR, &[], &[]);
+    match repair {
+        Repair::BecomeAnchor => {
+            let (anchor, name) = (new_anchor(), call.name());
+            call.replace_all_uses_with(anchor);
+            call.erase();
+            anchor.named(&name);
+        }
+        Repair::AnchorBefore => _ = call.with_convergence_token(Some(new_anchor())),
+        Repair::DropToken => _ = call.with_convergence_token(None),
+    }
+}
+
+type RegionId = usize;
+
+/// The empty stack.
+const OUTSIDE: RegionId = 0;
+
+/// All stacks of open regions as one tree, and the region of each token.
+///
+/// What lies under a token is fixed when it is defined, so a stack is a path to the root and costs
+/// nothing to copy. Skew-binary shortcuts (Myers, 1983) make each search logarithmic.
+struct Regions {
+    tree: Vec<Region>,
+    of_token: HashMap<Value, RegionId>,
+}
+
+struct Region {
+    block: Block,
+    parent: RegionId,
+    shortcut: RegionId,
+    depth: usize,
+}
+
+impl Regions {
+    fn new(entry: Block) -> Self {
+        let outside = Region { block: entry, parent: OUTSIDE, shortcut: OUTSIDE, depth: 0 };
+        Self { tree: vec![outside], of_token: HashMap::new() }
+    }
+
+    fn open(&mut self, parent: RegionId, token: Value) -> RegionId {
+        let near = &self.tree[parent];
+        let middle = &self.tree[near.shortcut];
+        let far = &self.tree[middle.shortcut];
+        let shortcut = if near.depth - middle.depth == middle.depth - far.depth {
+            middle.shortcut
+        } else {
+            parent
+        };
+        self.tree.push(Region { block: block_of(token), parent, shortcut, depth: near.depth + 1 });
+        self.of_token.insert(token, self.tree.len() - 1);
+        self.tree.len() - 1
+    }
+
+    /// The topmost region of a stack that passes a test which all those under it pass too.
+    fn innermost(&self, mut top: RegionId, passes: impl Fn(RegionId) -> bool) -> RegionId {
+        while !passes(top) {
+            let Region { parent, shortcut, .. } = self.tree[top];
+            top = if passes(shortcut) { parent } else { shortcut };
+        }
+        top
+    }
+
+    fn encloses(&self, outer: RegionId, top: RegionId) -> bool {
+        self.innermost(top, |region| self.tree[region].depth <= self.tree[outer].depth) == outer
+    }
+
+    fn common(&self, first: RegionId, second: RegionId) -> RegionId {
+        self.innermost(first, |region| self.encloses(region, second))
+    }
+}
