@@ -19,7 +19,7 @@ use analysis::Prover;
 use steps::{
     accumulators, blocks, clones, conditions, dead, domains, forward, live_ranges, shift, stores,
 };
-pub use variants::{privatize, split};
+pub use variants::{privatize, reduce, split, variants};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
 const MOST_ROUNDS: usize = 12;

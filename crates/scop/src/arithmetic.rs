@@ -28,7 +28,7 @@ impl Type {
 
     /// Rounds to this type. A double is wide enough that rounding a sum, product, quotient or
     /// root of floats twice changes nothing. NaN payloads are open, so all become one.
-    pub(crate) fn round(self, number: f64) -> u64 {
+    pub fn round(self, number: f64) -> u64 {
         let number = if number.is_nan() { f64::NAN } else { number };
         if self == Type::Float { (number as f32).to_bits().into() } else { number.to_bits() }
     }

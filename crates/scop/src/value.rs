@@ -249,4 +249,14 @@ impl FastMath {
     pub fn allows_reassociation(self) -> bool {
         self.0 & 1 != 0
     }
+
+    /// Whether a NaN would be poison.
+    pub fn excludes_nans(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    /// Whether an infinity would be poison.
+    pub fn excludes_infinities(self) -> bool {
+        self.0 & 4 != 0
+    }
 }

@@ -1,7 +1,7 @@
 //! The forms that the planner may choose instead.
 
 use heddle_isl::Context;
-use heddle_normalize::{privatize, split};
+use heddle_normalize::{privatize, reduce, split};
 
 use crate::{assert_equivalent, assert_text, normal};
 
@@ -46,4 +46,53 @@ fn the_pivot_row_and_column_are_split_off() {
 fn a_recurrence_has_no_pivot() {
     let source = normal("for i in 0..n { for j in 0..n { a[i][j] += a[i][j - 1] + a[i][0] } }");
     assert_eq!(split(&Context::new(), &source), Ok(None));
+}
+
+#[test]
+fn each_row_of_an_integer_reduction_gets_a_partial_result() {
+    let nest = |update| format!("for i in 0..n {{ for j in 0..m {{ {update} }} }}");
+    let variant = |update| {
+        let source = normal(&format!("i32 sum[], w8[][]; {}", nest(update)));
+        let variant = reduce(&Context::new(), &source).unwrap()?;
+        assert_equivalent(&source, &variant);
+        Some(variant)
+    };
+    assert_text(
+        &variant("sum[0] -= w8[i][j]").unwrap(),
+        "for i in 0..n { if (m > 0) sum.partial[i] = 0;
+                         for j in 0..m { sum.partial[i] -= w8[i][j]; }
+                         if (m > 0) sum[0] += sum.partial[i]; }",
+    );
+    for update in [
+        "sum[0] *= w8[i][j] * 2 + 1",
+        "sum[0] = min(sum[0], w8[i][j] + 1); sum[1] = max(w8[i][j] - 9, sum[1])",
+        "sum[0] = w8[i][j] > 3 ? sum[0] + w8[j][i] + 1 : sum[0]",
+    ] {
+        assert!(variant(update).is_some(), "{update}");
+    }
+    for update in [
+        "sum[0] = w8[i][j] - sum[0]",
+        "sum[0] = sum[0] * 3 + w8[i][j]",
+        "sum[0] += sum[0] + w8[i][j]",
+        "sum[0] += sum[j]",
+        "sum[0] += w8[i][j]; w8[i][j] = sum[0]",
+        "sum[0] = w8[i][j] > 3 ? sum[0] + 1 : 0",
+        "if w8[i][j] > 3 { sum[0] += 1 }",
+        "sum[i] += w8[i][j]",
+        "total += a[i][j]",
+    ] {
+        assert_eq!(variant(update), None, "{update}");
+    }
+}
+
+#[test]
+fn a_single_loop_is_reduced_in_blocks() {
+    let source = normal("i64 sum; for i in -3..n { sum += bin[i] * i }");
+    let variant = reduce(&Context::new(), &source).unwrap().unwrap();
+    assert_equivalent(&source, &variant);
+    let long = source.parameter_values(&[("n", 9000)]);
+    assert_eq!(variant.run(&long, 0), source.run(&long, 0));
+    let floats = normal("reassociate; for i in 0..n { total = fma(x[i], y[i], total) }");
+    let text = reduce(&Context::new(), &floats).unwrap().unwrap().body_text();
+    assert!(text.contains("total += total.partial[i.block];"), "{text}");
 }

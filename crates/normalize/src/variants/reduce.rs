@@ -1,0 +1,243 @@
+//! Gives each iteration of a loop its own partial result of a reduction, so threads can share it.
+//!
+//! `for i { for j { t += a[i][j] } }` becomes `for i { p[i] = 0; for j { p[i] += a[i][j] } t += p[i] }`.
+//! That regroups the terms, which is exact for integers and needs the user's flags otherwise. An
+//! innermost loop is first cut into blocks. The grouping is the same for any number of threads.
+
+use std::ops::Range;
+
+use heddle_isl::{Context, Error};
+use heddle_scop::{
+    Access, Affine, Array, ArrayId, Binary, Loop, LoopId, Node, Operation, Scop, Statement,
+    Storage, Store, Subscript, Type, ValueId, Values,
+};
+
+use crate::analysis::{Prover, project};
+use crate::graph;
+use crate::steps::domains::simplest;
+
+/// The iterations of an innermost loop that make one partial result.
+const BLOCK: i64 = 4096;
+
+/// `scop` with partial results for the reductions that no parallel loop encloses; `None` if it
+/// has no such reduction.
+pub fn reduce(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+    let prover = &Prover::new(isl);
+    let mut variant = scop.clone();
+    let mut start = 0;
+    while start < variant.statements.len() {
+        start = match outermost_reductions(prover, &variant, start)? {
+            Some((mut body, depth)) => {
+                if variant.statements[body.clone()].iter().all(|s| s.depth() == depth + 1) {
+                    cut_into_blocks(&mut variant, body.clone(), depth);
+                }
+                for reduction in reductions(&variant, body.clone(), depth) {
+                    body.end += reduction.expand(prover, &mut variant, body.clone(), depth)?;
+                }
+                body.end
+            }
+            None => start + 1,
+        };
+    }
+    Ok((variant.arrays.len() > scop.arrays.len()).then_some(variant))
+}
+
+/// The statements and depth of the outermost loop that begins at `start` and has a reduction.
+fn outermost_reductions(
+    prover: &Prover,
+    scop: &Scop,
+    start: usize,
+) -> Result<Option<(Range<usize>, usize)>, Error> {
+    let first = &scop.statements[start];
+    let opened = start.checked_sub(1).map_or(0, |last| scop.statements[last].shared_depth(first));
+    for depth in opened..first.depth() {
+        let inside = scop.statements[start..].iter().take_while(|s| s.shared_depth(first) > depth);
+        let body = start..start + inside.count();
+        if reductions(scop, body.clone(), depth).is_empty() {
+            continue;
+        }
+        let dependences = if depth == 0 { Vec::new() } else { scop.dependences(prover.isl)? };
+        let is_ordered = |outer: usize| {
+            let carried = dependences.iter().filter(|d| d.carrier == Some(outer));
+            carried.into_iter().any(|d| scop[d.source].loops[outer] == first.loops[outer])
+        };
+        return Ok((0..depth).all(is_ordered).then_some((body, depth)));
+    }
+    Ok(None)
+}
+
+/// An element that a loop only updates, always with one associative and commutative operator.
+struct Reduction {
+    element: Access,
+    /// The operator, without operands.
+    combine: Node,
+    identity: u64,
+    /// The iterations that update the element.
+    domain: Vec<Affine>,
+}
+
+fn reductions(scop: &Scop, body: Range<usize>, depth: usize) -> Vec<Reduction> {
+    let statements = &scop.statements[body];
+    let mut found: Vec<Reduction> = Vec::new();
+    for element in statements.iter().flat_map(Statement::writes) {
+        let is_fixed = element.subscripts.iter().all(|subscript| match subscript {
+            Subscript::Affine(position) => position.counters().all(|d| d < depth),
+            _ => false,
+        });
+        if is_fixed && found.iter().all(|known| known.element != *element) {
+            found.extend(Reduction::of(scop, statements, element, depth));
+        }
+    }
+    found
+}
+
+impl Reduction {
+    fn of(scop: &Scop, statements: &[Statement], element: &Access, depth: usize) -> Option<Self> {
+        let mut accesses = statements.iter().flat_map(Statement::accesses);
+        if !accesses.all(|access| access == element || are_apart(access, element)) {
+            return None;
+        }
+        let mut updates = Vec::new();
+        for statement in statements.iter().filter(|s| s.accesses().any(|a| a == element)) {
+            let combine = operator(scop, statement, element)?;
+            updates.push((combine, project(&statement.domain, depth + 1..statement.depth())?));
+        }
+        updates.dedup();
+        let [(combine, domain)] = updates.try_into().ok()?;
+        Some(Self { element: element.clone(), identity: identity(&combine)?, combine, domain })
+    }
+
+    /// Returns the number of statements added to the loop.
+    fn expand(
+        &self,
+        prover: &Prover,
+        scop: &mut Scop,
+        body: Range<usize>,
+        depth: usize,
+    ) -> Result<usize, Error> {
+        let Some(domain) = simplest(prover, &scop.context, &self.domain)? else { return Ok(0) };
+        let ty = self.combine.ty;
+        let subscripts = (0..=depth).map(|d| Subscript::Affine(Affine::counter(d))).collect();
+        let partial = Access { array: ArrayId(scop.arrays.len()), subscripts };
+        let name = format!("{}.partial", scop[self.element.array].name);
+        scop.arrays.push(Array { name, storage: Storage::Temporary(ty), strides: Vec::new() });
+        for statement in &mut scop.statements[body.clone()] {
+            let moved = |a: &Access| if *a == self.element { &partial } else { a }.clone();
+            *statement = graph::map_accesses(statement, moved);
+        }
+        let first = &scop.statements[body.start];
+        let (loops, line) = (first.loops[..=depth].to_vec(), first.line);
+        let assignment = |access: &Access, values: Values, value: ValueId| {
+            let stores = vec![Store { access: access.clone(), value, when: None }];
+            Statement { loops: loops.clone(), domain: domain.clone(), values, stores, line }
+        };
+        let mut values = Values::default();
+        let operands = [&self.element, &partial].map(|a| graph::read(&mut values, a, ty)).to_vec();
+        let sum = values.add(Node { operands, ..self.combine.clone() });
+        scop.statements.insert(body.end, assignment(&self.element, values, sum));
+        let mut values = Values::default();
+        let identity = graph::constant(&mut values, self.identity, ty);
+        scop.statements.insert(body.start, assignment(&partial, values, identity));
+        Ok(2)
+    }
+}
+
+fn are_apart(a: &Access, b: &Access) -> bool {
+    let differ = |pair| {
+        matches!(pair, (&Subscript::Affine(ref a), &Subscript::Affine(ref b))
+            if (a.clone() - b.clone()).as_constant().is_some_and(|distance| distance != 0))
+    };
+    a.array != b.array || a.subscripts.iter().zip(&b.subscripts).any(differ)
+}
+
+/// The operator by which `statement` updates `element`, if nothing else sees the running value.
+fn operator(scop: &Scop, statement: &Statement, element: &Access) -> Option<Node> {
+    let values = &statement.values;
+    let mut is_running: Vec<bool> = Vec::new();
+    let mut operators = Vec::new();
+    for (_, node) in values.iter() {
+        let running: Vec<usize> =
+            node.inputs().enumerate().filter(|(_, id)| is_running[id.0]).map(|(n, _)| n).collect();
+        match (&node.operation, running.as_slice()) {
+            (_, []) | (Operation::Select, [1, 2]) => {}
+            (_, &[place]) => operators.push(step(node, place)?),
+            _ => return None,
+        }
+        is_running.push(!running.is_empty() || node.operation == Operation::Read(element.clone()));
+    }
+    for store in &statement.stores {
+        let is_update = store.access == *element;
+        // Memory that the loop may never write must not get the combining store.
+        let may_combine = store.when.is_none() || scop[element.array].is_temporary();
+        let seen = graph::store_inputs(store).map(|id| is_running[id.0]).enumerate();
+        if !seen.into_iter().all(|(n, running)| running == (is_update && n == 0))
+            || is_update && !may_combine
+        {
+            return None;
+        }
+    }
+    operators.dedup();
+    let [operator] = operators.try_into().ok()?;
+    statement.writes().any(|write| write == element).then_some(operator)
+}
+
+/// The operator that `node` applies to its operand at `place`, if the terms may be regrouped.
+fn step(node: &Node, place: usize) -> Option<Node> {
+    use Binary::{Add, And, FAdd, FMul, FSub, Mul, Or, Sub, Xor};
+    let operation = match (&node.operation, place) {
+        (Operation::Binary(Add | Mul | And | Or | Xor | FAdd | FMul), _) => node.operation.clone(),
+        (Operation::Binary(Sub), 0) => Operation::Binary(Add),
+        (Operation::Binary(FSub), 0) => Operation::Binary(FAdd),
+        (Operation::Intrinsic(name), 2) if name == "llvm.fmuladd" => Operation::Binary(FAdd),
+        (Operation::Intrinsic(name), _) if name.contains("min") || name.contains("max") => {
+            node.operation.clone()
+        }
+        _ => return None,
+    };
+    let may_regroup = !node.ty.is_floating() || node.fast_math.allows_reassociation();
+    may_regroup.then(|| Node { operation, operands: Vec::new(), ..node.clone() })
+}
+
+/// The bits that leave the other operand as it is.
+fn identity(operator: &Node) -> Option<u64> {
+    let ty = operator.ty;
+    let (ones, sign) = (ty.truncate(u64::MAX), ty.truncate(u64::MAX) / 2 + 1);
+    // Under these flags a NaN or an infinity would be poison, and no term is one.
+    let largest = if ty == Type::Float { f32::MAX.into() } else { f64::MAX };
+    let bound = |sign: f64| match operator.fast_math {
+        flags if !flags.excludes_nans() => ty.round(f64::NAN),
+        flags if !flags.excludes_infinities() => ty.round(sign * f64::INFINITY),
+        _ => ty.round(sign * largest),
+    };
+    Some(match &operator.operation {
+        Operation::Binary(Binary::Add | Binary::Or | Binary::Xor) => 0,
+        Operation::Binary(Binary::Mul) => 1,
+        Operation::Binary(Binary::And) => ones,
+        Operation::Binary(Binary::FAdd) => ty.round(-0.0),
+        Operation::Binary(Binary::FMul) => ty.round(1.0),
+        Operation::Intrinsic(name) => match name.as_str() {
+            "llvm.umax" => 0,
+            "llvm.umin" => ones,
+            "llvm.smax" => sign,
+            "llvm.smin" => sign - 1,
+            "llvm.maxnum" => bound(-1.0),
+            "llvm.minnum" => bound(1.0),
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Puts a loop over blocks around the innermost loop at `depth`. The order stays the same.
+fn cut_into_blocks(scop: &mut Scop, body: Range<usize>, depth: usize) {
+    let inner = &scop[scop.statements[body.start].loops[depth]];
+    let blocks = LoopId(scop.loops.len());
+    scop.loops.push(Loop { name: format!("{}.block", inner.name), line: inner.line });
+    let offset = Affine::counter(depth + 1) - Affine::counter(depth) * BLOCK;
+    let renumber = |d: usize| Affine::counter(d + usize::from(d == depth));
+    for statement in &mut scop.statements[body] {
+        *statement = statement.map_affine(&|function| function.map_counters(renumber));
+        statement.loops.insert(depth, blocks);
+        statement.domain.extend([offset.clone(), -offset.clone() + (BLOCK - 1)]);
+    }
+}
