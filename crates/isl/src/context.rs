@@ -1,5 +1,7 @@
 //! The isl context, which owns the budget of operations and the last error.
 
+use std::cell::Cell;
+
 use crate::ffi;
 
 /// Why isl gave no answer. Neither may be read as "empty" or "independent".
@@ -17,6 +19,8 @@ pub enum Error {
 #[derive(Debug)]
 pub struct Context {
     pub(crate) raw: ffi::Object,
+    /// What [`Context::spend`] may still take.
+    allowance: Cell<u64>,
 }
 
 impl Context {
@@ -27,18 +31,26 @@ impl Context {
             let raw = ffi::isl_ctx_alloc();
             assert!(!raw.is_null(), "isl could not allocate a context");
             ffi::isl_options_set_on_error(raw, ffi::ON_ERROR_CONTINUE);
-            Self { raw }
+            Self { raw, allowance: Cell::new(u64::MAX) }
         }
     }
 
     /// Starts a phase that may spend `operations`. The count, unlike a clock, is repeatable.
     pub fn start_phase(&self, operations: u64) {
+        self.allowance.set(if operations == 0 { u64::MAX } else { operations });
         // SAFETY: the context is live.
         unsafe {
             ffi::isl_ctx_reset_error(self.raw);
             ffi::isl_ctx_reset_operations(self.raw);
             ffi::isl_ctx_set_max_operations(self.raw, operations);
         }
+    }
+
+    /// Counts work done in isl's stead. It has a budget of the same size as isl's own.
+    pub fn spend(&self, operations: u64) -> Result<(), Error> {
+        let left = self.allowance.get().checked_sub(operations);
+        self.allowance.set(left.unwrap_or(0));
+        left.map(drop).ok_or(Error::BudgetSpent)
     }
 
     /// The cause of the failure that isl has just reported.

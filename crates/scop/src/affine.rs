@@ -1,7 +1,8 @@
 //! Affine functions of loop counters and parameters, over exact integers.
 
-use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
+
+use smallvec::{SmallVec, smallvec};
 
 use crate::ParameterId;
 
@@ -15,22 +16,22 @@ pub enum Variable {
 }
 
 /// `offset + sum of coefficient * variable`. As a constraint it means `self >= 0`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Affine {
-    /// Holds no zero, so that equal functions compare equal.
-    terms: BTreeMap<Variable, i64>,
+    /// Sorted and without a zero, so that equal functions compare equal.
+    terms: SmallVec<[(Variable, i64); 3]>,
     offset: i64,
 }
 
 impl Affine {
     /// The function that is always `offset`.
     pub fn constant(offset: i64) -> Self {
-        Self { terms: BTreeMap::new(), offset }
+        Self { terms: SmallVec::new(), offset }
     }
 
     /// The function that is `variable` alone.
     pub fn variable(variable: Variable) -> Self {
-        Self { terms: BTreeMap::from([(variable, 1)]), offset: 0 }
+        Self { terms: smallvec![(variable, 1)], offset: 0 }
     }
 
     /// The counter at `depth`.
@@ -55,7 +56,7 @@ impl Affine {
 
     /// The factor of `variable`.
     pub fn coefficient(&self, variable: Variable) -> i64 {
-        self.terms.get(&variable).copied().unwrap_or(0)
+        self.terms().find(|term| term.0 == variable).map_or(0, |term| term.1)
     }
 
     /// The factor of the counter at `depth`.
@@ -65,7 +66,7 @@ impl Affine {
 
     /// The variables that take part, with their factors: parameters, then counters inwards.
     pub fn terms(&self) -> impl DoubleEndedIterator<Item = (Variable, i64)> + '_ {
-        self.terms.iter().map(|(&variable, &factor)| (variable, factor))
+        self.terms.iter().copied()
     }
 
     /// The depths of the counters that take part, outermost first.
@@ -108,14 +109,24 @@ impl Affine {
     }
 }
 
+/// The derived one would copy the terms one at a time.
+impl Clone for Affine {
+    fn clone(&self) -> Self {
+        Self { terms: SmallVec::from_slice(&self.terms), offset: self.offset }
+    }
+}
+
 impl Add for Affine {
     type Output = Affine;
     fn add(mut self, other: Affine) -> Affine {
         self.offset += other.offset;
-        for (variable, factor) in other.terms {
-            *self.terms.entry(variable).or_insert(0) += factor;
+        for (variable, factor) in other.terms() {
+            match self.terms.binary_search_by_key(&variable, |term| term.0) {
+                Ok(place) if self.terms[place].1 == -factor => _ = self.terms.remove(place),
+                Ok(place) => self.terms[place].1 += factor,
+                Err(place) => self.terms.insert(place, (variable, factor)),
+            }
         }
-        self.terms.retain(|_, factor| *factor != 0);
         self
     }
 }
@@ -124,10 +135,10 @@ impl Mul<i64> for Affine {
     type Output = Affine;
     fn mul(mut self, scale: i64) -> Affine {
         self.offset *= scale;
-        self.terms.retain(|_, factor| {
-            *factor *= scale;
-            *factor != 0
-        });
+        self.terms.iter_mut().for_each(|(_, factor)| *factor *= scale);
+        if scale == 0 {
+            self.terms.clear();
+        }
         self
     }
 }

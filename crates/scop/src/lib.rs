@@ -5,6 +5,7 @@
 mod affine;
 mod arithmetic;
 mod dependences;
+mod elimination;
 mod ids;
 mod interpret;
 mod model;

@@ -1,9 +1,8 @@
 //! Conjunctions of affine constraints, and the questions that isl answers about them.
 
-use std::collections::BTreeSet;
-
 use heddle_isl::{BasicSet, Context, Error, Extreme};
 
+use crate::elimination::System;
 use crate::{Affine, Variable};
 
 /// The integer points at which every constraint is at least zero.
@@ -70,10 +69,15 @@ impl Polyhedron {
 
     /// Whether it has no integer point, whatever the parameters are.
     pub fn is_empty(&self, isl: &Context) -> Result<bool, Error> {
-        if self.is_plainly_empty() {
-            return Ok(true);
+        let variables = self.variables(None);
+        let (mut system, mut entries) = (System::new(variables.len()), Vec::new());
+        for constraint in &self.constraints {
+            fill_row(&mut entries, constraint, &variables);
+            system.add(&mut entries);
         }
-        self.to_isl(isl, &self.variables(None))?.is_empty()
+        let answer = system.is_empty();
+        isl.spend(system.work)?;
+        answer.map_or_else(|| self.to_isl(isl, &variables)?.is_empty(), Ok)
     }
 
     /// Whether `constraint` holds at every point.
@@ -151,19 +155,15 @@ impl Polyhedron {
         Ok(graph.eliminate(isl, |depth| depth >= kept && depth != VALUE)?.bounds(VALUE))
     }
 
-    /// Most questions are settled by two constraints that contradict each other outright.
-    fn is_plainly_empty(&self) -> bool {
-        let opposed = |a: &Affine, b: &Affine| {
-            a.offset().saturating_add(b.offset()) < 0
-                && a.terms().eq(b.terms().map(|(variable, factor)| (variable, -factor)))
-        };
-        let all = &self.constraints;
-        all.iter().enumerate().any(|(index, a)| all[..=index].iter().any(|b| opposed(a, b)))
-    }
-
     fn variables(&self, also: Option<&Affine>) -> Vec<Variable> {
         let terms = self.constraints.iter().chain(also).flat_map(Affine::terms);
-        terms.map(|(variable, _)| variable).collect::<BTreeSet<_>>().into_iter().collect()
+        let mut variables = Vec::with_capacity(16);
+        for (variable, _) in terms {
+            if let Err(place) = variables.binary_search(&variable) {
+                variables.insert(place, variable);
+            }
+        }
+        variables
     }
 
     fn to_isl<'ctx>(
@@ -177,8 +177,19 @@ impl Polyhedron {
 }
 
 fn row(function: &Affine, variables: &[Variable]) -> Vec<i64> {
-    let factors = variables.iter().map(|&variable| function.coefficient(variable));
-    std::iter::once(function.offset()).chain(factors).collect()
+    let mut entries = Vec::new();
+    fill_row(&mut entries, function, variables);
+    entries
+}
+
+fn fill_row(entries: &mut Vec<i64>, function: &Affine, variables: &[Variable]) {
+    entries.clear();
+    entries.resize(variables.len() + 1, 0);
+    entries[0] = function.offset();
+    for (variable, factor) in function.terms() {
+        let column = variables.iter().position(|known| *known == variable);
+        entries[1 + column.expect("every variable has a column")] = factor;
+    }
 }
 
 #[cfg(test)]
