@@ -9,6 +9,7 @@ use heddle_scop::{Access, ArrayId, Scop};
 
 use crate::Site;
 use crate::buffers::Address;
+use crate::columns::Columns;
 use crate::function::Functions;
 use crate::marks::AliasScopes;
 use crate::program::{Code, Loop, Program};
@@ -57,6 +58,7 @@ pub(crate) struct Generator<'a> {
     pub registers: BTreeMap<(ArrayId, Vec<i64>), Value>,
     /// Values that are known to be in memory, since the last branch.
     pub known: Vec<(Access, Value)>,
+    pub columns: Columns,
     /// The access groups of the parallel loops around the current block.
     pub groups: Vec<Metadata>,
     /// Loops at levels below this one reuse memory from one iteration to the next.
@@ -118,6 +120,7 @@ impl<'a> Generator<'a> {
             tile: Tile { rows: 1, vectors: 1, width: 1, is_whole: None },
             registers: BTreeMap::new(),
             known: Vec::new(),
+            columns: Columns::default(),
             groups: Vec::new(),
             reuses_below: 0,
             sink: None,

@@ -1,6 +1,7 @@
 //! Turns a checked plan into a fresh LLVM function. Nothing that existed before is changed.
 
 mod buffers;
+mod columns;
 mod control;
 mod function;
 mod generator;

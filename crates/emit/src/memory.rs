@@ -17,7 +17,7 @@ pub(crate) struct Element {
 
 /// How the lanes of an element lie in memory.
 #[derive(PartialEq)]
-enum Spread {
+pub(crate) enum Spread {
     Uniform,
     Ascending,
     Descending,
@@ -174,7 +174,7 @@ impl Generator<'_> {
         (!is_scratch).then(|| self.unit.scop[access.array].storage)
     }
 
-    fn spread(&self, element: &Element, ty: Type) -> Spread {
+    pub fn spread(&self, element: &Element, ty: Type) -> Spread {
         let is_indirect = !matches!(self.storage(&element.access), None | Some(Storage::Flat(_)));
         let mut step = 0_i64;
         let subscripts = element.access.subscripts.iter().zip(self.strides(&element.access));

@@ -3,10 +3,10 @@
 //! `Variable::Counter(level)` is the iteration of the loop at that level. [`JAM`] and [`LANE`]
 //! are a point's offsets inside the register tile.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_plan::{Freedom, LoopKind};
-use heddle_scop::{Access, Affine, ArrayId, Range, Statement, Type, ValueId};
+use heddle_scop::{Access, Affine, ArrayId, Operation, Range, Statement, Type, ValueId};
 
 pub const JAM: usize = 100;
 pub const LANE: usize = 101;
@@ -64,6 +64,30 @@ pub struct Work {
     pub whole: Vec<Affine>,
     /// Whether it copies to scratch storage, and must leave zeros at the points that do not run.
     pub pads: bool,
+}
+
+impl Work {
+    /// What it really loads, a packed copy standing for its whole expression.
+    pub fn used_reads(&self) -> Vec<(ValueId, &Access)> {
+        let roots = self.statement.stores.iter().flat_map(|store| {
+            store.when.into_iter().chain([store.value]).chain(store.access.computed_subscripts())
+        });
+        let mut needed: BTreeSet<ValueId> = roots.collect();
+        let mut reads = Vec::new();
+        for (id, node) in self.statement.values.iter().rev() {
+            let is_call = matches!(node.operation, Operation::Call { .. }) && !self.pads;
+            if !(is_call || needed.contains(&id)) {
+                continue;
+            }
+            let source = self.sources.get(&id);
+            reads.extend(source.map(|source| (id, source)));
+            let is_own = |source: &Access| matches!(&node.operation, Operation::Read(read) if read.array == source.array);
+            if source.is_none_or(is_own) {
+                needed.extend(node.inputs());
+            }
+        }
+        reads
+    }
 }
 
 pub enum Layout {

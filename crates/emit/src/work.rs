@@ -7,12 +7,13 @@ use heddle_scop::{Access, Affine, Operation, Storage, Subscript, ValueId};
 
 use crate::generator::{Generator, llvm_type};
 use crate::memory::Element;
-use crate::program::{JAM, LANE, Work};
+use crate::program::{JAM, LANE, Layout, Work};
 
 /// One vector of one row, and what has been computed for it.
 pub(crate) struct Point<'a> {
     pub work: &'a Work,
-    pub row: i64,
+    /// `None` inside a loop over the rows.
+    pub row: Option<i64>,
     pub first_lane: i64,
     /// The lanes that run, if not all do. Some lane of the row always runs.
     pub mask: Option<Value>,
@@ -26,7 +27,7 @@ pub(crate) struct Point<'a> {
 impl<'a> Point<'a> {
     fn new(
         work: &'a Work,
-        row: i64,
+        row: Option<i64>,
         first_lane: i64,
         mask: Option<Value>,
         is_interior: bool,
@@ -45,7 +46,7 @@ impl<'a> Point<'a> {
     /// `function` here, with `LANE` counting from this vector's first lane.
     pub fn localize(&self, function: &Affine) -> Affine {
         function.map_counters(|variable| match variable {
-            JAM => Affine::constant(self.row),
+            JAM => self.row.map_or(Affine::counter(JAM), Affine::constant),
             LANE => Affine::counter(LANE) + self.first_lane,
             level => Affine::counter(level),
         })
@@ -73,43 +74,60 @@ impl Generator<'_> {
         }
     }
 
-    fn first_lanes(&self) -> impl Iterator<Item = i64> + Clone + use<> {
+    pub fn first_lanes(&self) -> impl Iterator<Item = i64> + Clone + use<> {
         let width = self.tile.width;
         (0..self.tile.vectors).map(move |vector| vector * width)
     }
 
     fn whole_tile(&mut self, work: &Work) {
         let is_interior = !work.whole.is_empty();
+        self.open_columns(work);
         for row in 0..self.tile.rows {
             for first_lane in self.first_lanes() {
-                self.run(&mut Point::new(work, row, first_lane, None, is_interior));
+                self.run(&mut Point::new(work, Some(row), first_lane, None, is_interior));
             }
         }
+        self.close_columns(work);
     }
 
+    /// Edges are rare, so their rows are unrolled only where each has registers of its own.
     fn masked_tile(&mut self, work: &Work) {
+        let has_row_registers =
+            work.sources.values().chain(work.statement.writes()).any(|access| {
+                let moves = |s: &Subscript| matches!(s, Subscript::Affine(s) if s.slope(JAM) != 0);
+                matches!(self.unit.program.scratch.get(&access.array), Some(Layout::Registers))
+                    && access.subscripts.iter().any(moves)
+            });
+        if has_row_registers || self.tile.rows == 1 {
+            return (0..self.tile.rows).for_each(|row| self.masked_row(work, Some(row)));
+        }
+        let latch = self.count(self.int(0), self.int(self.tile.rows - 1), |generator, row| {
+            generator.frame.counters.insert(JAM, row);
+            generator.masked_row(work, None);
+            generator.frame.counters.remove(&JAM);
+        });
+        self.mark_loop(latch, true, None);
+    }
+
+    fn masked_row(&mut self, work: &Work, row: Option<i64>) {
         let (of_lanes, of_rows): (Vec<Affine>, Vec<Affine>) =
             work.mask.iter().cloned().partition(|constraint| constraint.slope(LANE) != 0);
-        for row in 0..self.tile.rows {
-            let point = |first_lane| Point::new(work, row, first_lane, None, false);
-            let mut points: Vec<Point<'_>> = self.first_lanes().map(point).collect();
-            for point in &mut points {
-                if work.pads {
-                    self.store_zeros(point);
-                }
-                let masks = of_lanes
-                    .iter()
-                    .map(|constraint| self.lanes_within(&point.localize(constraint)));
-                point.mask = masks.reduce(|all, mask| self.and(all, mask));
+        let point = |first_lane| Point::new(work, row, first_lane, None, false);
+        let mut points: Vec<Point<'_>> = self.first_lanes().map(point).collect();
+        for point in &mut points {
+            if work.pads {
+                self.store_zeros(point);
             }
-            let constraints: Vec<Affine> = of_rows.iter().map(|c| points[0].localize(c)).collect();
-            let masks = points.iter().filter_map(|point| point.mask);
-            let runs = match masks.reduce(|any, mask| self.builder.binary(Opcode::Or, any, mask)) {
-                Some(lanes) => self.and(self.all_hold(&constraints), self.any(lanes)),
-                None => self.all_hold(&constraints),
-            };
-            self.when(runs, |generator| points.iter_mut().for_each(|point| generator.run(point)));
+            let masks = of_lanes.iter().map(|c| self.lanes_within(&point.localize(c)));
+            point.mask = masks.reduce(|all, mask| self.and(all, mask));
         }
+        let constraints: Vec<Affine> = of_rows.iter().map(|c| points[0].localize(c)).collect();
+        let masks = points.iter().filter_map(|point| point.mask);
+        let runs = match masks.reduce(|any, mask| self.builder.binary(Opcode::Or, any, mask)) {
+            Some(lanes) => self.and(self.all_hold(&constraints), self.any(lanes)),
+            None => self.all_hold(&constraints),
+        };
+        self.when(runs, |generator| points.iter_mut().for_each(|point| generator.run(point)));
     }
 
     /// The lanes in which a localized constraint holds.
@@ -146,14 +164,15 @@ impl Generator<'_> {
             let array = self.unit.scop.arrays.get(store.access.array.0);
             if array.is_none_or(|array| array.storage != Storage::Effect) {
                 let when = store.when.map(|when| self.value(point, when));
-                stores.push((
-                    self.element(point, &store.access),
-                    self.value(point, store.value),
-                    when,
-                ));
+                let element = self.element(point, &store.access);
+                stores.push((&store.access, element, self.value(point, store.value), when));
             }
         }
-        for (element, value, when) in stores {
+        for (access, element, value, when) in stores {
+            if let Some(row) = point.row.filter(|_| self.columns.handles(access)) {
+                self.set_column(access, row, point.first_lane, value);
+                continue;
+            }
             match when {
                 Some(uniform) if uniform.ty().lanes().is_none() => {
                     let runs = self.logical_and(point.mask.map(|mask| self.any(mask)), uniform);

@@ -4,12 +4,14 @@
 //! `a[i][k] /= a[k][k]` share no column loop, but their subscripts show that the update's `j`
 //! corresponds to the division's `k`.
 
+use std::rc::Rc;
+
 use heddle_isl::Error;
 use heddle_scop::{Affine, StatementId};
 
-use crate::Rows;
 use crate::part::Part;
 use crate::profile::usual_position;
+use crate::{Loop, Rows};
 
 /// Rows that run no dependence backwards, in which `leader`'s is its counter at `depth`.
 pub(crate) fn forward_rows(
@@ -29,6 +31,23 @@ pub(crate) fn forward_rows(
         }
         Ok(true)
     })
+}
+
+/// Rows for a side of a register tile. Those of a cache tile around it are best, because the
+/// two then have the same edges.
+pub(crate) fn axis_rows(
+    part: &Part<'_>,
+    leader: StatementId,
+    depth: usize,
+) -> Result<Option<Rows>, Error> {
+    let is_along = |tile: &&Rc<Loop>| {
+        let is_free = |counter: &usize| part.free[&leader].contains(counter);
+        !tile.visits_points() && tile.rows[&leader].counters().filter(is_free).eq([depth])
+    };
+    match part.loops.iter().rfind(is_along) {
+        Some(tile) => Ok(Some(part.statements().map(|id| (id, tile.rows[&id].clone())).collect())),
+        None => forward_rows(part, leader, depth),
+    }
 }
 
 /// Rows that follow `leader`'s counter at `depth` through memory, whatever the dependences are.

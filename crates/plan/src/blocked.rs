@@ -4,18 +4,20 @@
 //! place along a third, the *terms*; some operands are shared by all rows and others by all
 //! columns. Products, distances, min-plus and the updates of factorizations all have that form.
 //!
-//! In a factorization the terms near the diagonal depend on the tile's own results. Those before
-//! the tile's origin do not, so they run first, as a plain product. The same cut is made again
-//! for each register tile, and only the few terms left run one at a time.
+//! Where the terms need the tile's own results they are cut at its origin, and the early ones run
+//! as a plain product. The same cut is made again for each register tile, so that only a few
+//! terms run one at a time.
 
 use heddle_isl::Error;
 use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, ValueId};
 
 use crate::align::forward_rows;
-use crate::part::{Edge, Part};
+use crate::cuts::Cut;
+use crate::part::Part;
+use crate::profile::Motion;
 use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
 use crate::search::{Attempt, Best, Search, in_sequence, source_order};
-use crate::{Loop, LoopKind, Packed, Rows, Side, Tree, Window};
+use crate::{Loop, LoopKind, Packed, Rows, Side, Tree};
 
 /// The counters of one update.
 #[derive(Clone, Copy)]
@@ -41,9 +43,6 @@ struct Blocking<'a> {
     sides: [Rows; 2],
     sizes: Sizes,
 }
-
-/// Which of the two sides' origins the early terms must precede.
-type Cut = &'static [usize];
 
 /// Tries each pair of loops along which the heaviest statement's output moves.
 pub(crate) fn consider_all(
@@ -179,8 +178,8 @@ impl Blocking<'_> {
         // The work along a cut side that is no plain product grows with the tile.
         let cycles = inside.components(false);
         for group in cycles.iter().map(|group| inside.only(group)) {
-            for (_, _, cut) in self.cuts(&group)? {
-                for &side in cut {
+            for (cut, _) in self.cuts(&group)? {
+                for side in cut.sides.iter().map(|back| 1 - back) {
                     let unit = self.sizes.register_tile()[side];
                     steps[side] = steps[side].min((tune("DIAG", 96) / unit).max(2) * unit);
                 }
@@ -232,13 +231,14 @@ impl Blocking<'_> {
         let Some(mut inner) = self.narrow().early_terms(&inside, &cuts, false)? else {
             return Ok(None);
         };
-        for (tree, cut) in inner.iter_mut().zip(&cuts) {
-            *tree = windowed(part, std::slice::from_ref(cut), Side::From, tree.clone());
+        for (tree, (cut, _)) in inner.iter_mut().zip(&cuts) {
+            *tree = cut.keep(part, Side::From, tree.clone());
         }
         let points = [1, 0].map(|side| Loop::new(self.side(part, side), 1));
         let Some(at_point) = inside.enter_all(points)? else { return Ok(None) };
         let Some(rest) = source_order(&at_point)? else { return Ok(None) };
-        inner.push(windowed(&inside, &cuts, Side::From, at_point.close(&inside, rest)));
+        let late = |body, (cut, _): &(Cut, Update)| cut.keep(&inside, Side::From, body);
+        inner.push(cuts.iter().fold(at_point.close(&inside, rest), late));
         trees.push(inside.close(part, Tree::Sequence(inner)));
         Ok(Some(Tree::Sequence(trees)))
     }
@@ -264,14 +264,13 @@ impl Blocking<'_> {
     }
 
     /// For each update that needs the tile's own results, the cut before which it does not.
-    fn cuts(&self, part: &Part<'_>) -> Result<Vec<(Vec<StatementId>, Update, Cut)>, Error> {
+    fn cuts(&self, part: &Part<'_>) -> Result<Vec<(Cut, Update)>, Error> {
         let mut cuts = Vec::new();
         for (twins, update) in self.updates(part) {
-            for cut in [&[] as Cut, &[0], &[1], &[0, 1]] {
-                if self.is_free_before(part, &twins, update, cut)? {
-                    if !cut.is_empty() {
-                        cuts.push((twins, update, cut));
-                    }
+            for sides in [&[] as &[usize], &[1], &[0], &[1, 0]] {
+                let cut = Cut { twins: twins.clone(), term: update.term, sides };
+                if cut.is_useful(part)? {
+                    cuts.extend((!sides.is_empty()).then_some((cut, update)));
                     break;
                 }
             }
@@ -279,66 +278,18 @@ impl Blocking<'_> {
         Ok(cuts)
     }
 
-    /// Whether terms before the cut wait only for earlier terms of their own output.
-    fn is_free_before(
-        &self,
-        part: &Part<'_>,
-        twins: &[StatementId],
-        update: Update,
-        cut: Cut,
-    ) -> Result<bool, Error> {
-        let term = Affine::counter(update.term);
-        for edge in part.edges.iter().filter(|edge| twins.contains(&edge.dependence.sink)) {
-            let dependence = edge.dependence;
-            let pairs = edge.pairs.and(self.precedes(edge, cut, &dependence.at_sink(&term)));
-            let is_own = twins.contains(&dependence.source);
-            let is_harmless = dependence.kind != DependenceKind::Flow
-                || dependence.source_access == dependence.sink_access;
-            let offending = if is_own && is_harmless {
-                pairs.and([-dependence.distance(&term, &term) - 1])
-            } else {
-                pairs
-            };
-            if !part.problem.is_empty(offending)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// What follows for a pair in one tile when `term` is before the tile's origins.
-    fn precedes(&self, edge: &Edge<'_>, cut: Cut, term: &Affine) -> Vec<Affine> {
-        let dependence = edge.dependence;
-        let ends = cut.iter().flat_map(|&side| {
-            let rows = &self.sides[side];
-            [rows[&dependence.source].clone(), dependence.at_sink(&rows[&dependence.sink])]
-        });
-        ends.map(|position| position - term.clone() - 1).collect()
-    }
-
     /// One product for each cut, over the terms before the origins of the last two tile loops.
     fn early_terms(
         &self,
         part: &Part<'_>,
-        cuts: &[(Vec<StatementId>, Update, Cut)],
+        cuts: &[(Cut, Update)],
         packs: bool,
     ) -> Result<Option<Vec<Tree>>, Error> {
-        let mut trees = Vec::new();
-        for entry @ (twins, update, cut) in cuts {
-            let mut early = part.only(twins);
-            let term = Affine::counter(update.term);
-            for edge in std::mem::take(&mut early.edges) {
-                let at_source = self.precedes(&edge, cut, &term);
-                let at_sink = self.precedes(&edge, cut, &edge.dependence.at_sink(&term));
-                let pairs = edge.pairs.and(at_source).and(at_sink);
-                if !part.problem.is_empty(pairs.clone())? {
-                    early.edges.push(Edge { pairs: pairs.into(), ..edge });
-                }
-            }
-            let Some(product) = self.product(&early, *update, packs)? else { return Ok(None) };
-            trees.push(windowed(part, std::slice::from_ref(entry), Side::Before, product));
-        }
-        Ok(Some(trees))
+        let products = cuts.iter().map(|(cut, update)| {
+            let product = self.product(&cut.early(part)?, *update, packs)?;
+            Ok(product.map(|product| cut.keep(part, Side::Before, product)))
+        });
+        products.collect()
     }
 
     /// Tiles of terms, then register tiles that stay put while the terms pass.
@@ -374,9 +325,7 @@ impl Blocking<'_> {
             return Ok(None);
         };
         let mut of_rows = packed(row, column);
-        if tune("PACKA", 1) == 0 {
-            of_rows.clear();
-        }
+        of_rows.retain(|&packed| !is_read_in_order(part, packed, term));
         let Some(in_tile) = enter_lanes(&in_rows, Loop { packed: of_rows, ..lanes })? else {
             return Ok(None);
         };
@@ -385,20 +334,15 @@ impl Blocking<'_> {
     }
 }
 
-/// `body` with one side of each cut, made at the last two loops of `part`.
-fn windowed(
-    part: &Part<'_>,
-    cuts: &[(Vec<StatementId>, Update, Cut)],
-    side: Side,
-    body: Tree,
-) -> Tree {
-    let windows = cuts.iter().flat_map(|(twins, update, cut)| {
-        twins.iter().map(|&statement| Window {
-            statement,
-            row: Affine::counter(update.term),
-            levels: cut.iter().map(|which| part.loops.len() - 2 + which).collect(),
-            side,
-        })
-    });
-    windows.fold(body, |body, window| Tree::Window(window, Box::new(body)))
+/// Whether a value is just an element of a row that runs along the terms. The prefetchers follow
+/// such rows, and a copy would only wait for them.
+fn is_read_in_order(part: &Part<'_>, packed: Packed, term: usize) -> bool {
+    let (scop, values) = (part.problem.scop, &part.statement(packed.statement).values);
+    let mut node = &values[packed.value];
+    if node.operation == Operation::Negate {
+        node = &values[node.operands[0]];
+    }
+    let Operation::Read(access) = &node.operation else { return false };
+    let motion = part.problem.profile(packed.statement).motion(scop, access, node.ty, term);
+    node.when.is_none() && motion == Motion::Contiguous
 }

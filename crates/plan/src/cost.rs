@@ -328,6 +328,17 @@ impl<'a> Estimate<'a> {
     fn transfer(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> f64 {
         let profile = self.problem.profile(id);
         let (rows, ..) = shape.copies(profile.moves(access));
+        if let Some((_, lanes, vectors)) =
+            shape.lanes.filter(|_| self.is_transposed(id, access, ty, shape))
+        {
+            // A neighbour in the same array shares the transposition and costs a shuffle.
+            let mut reads = self.problem.scop[id].reads().map(|(_, read)| read);
+            let is_first =
+                reads.find(|read| read.array == access.array).is_none_or(|r| r == access);
+            return rows
+                * vectors
+                * if is_first { 0.5 + 0.5 * (lanes / vectors).log2() } else { 0.8 };
+        }
         rows * shape.lanes.map_or(0.5, |(counter, lanes, vectors)| {
             match profile.motion(self.problem.scop, access, ty, counter) {
                 Motion::Fixed => 0.5,
@@ -335,6 +346,18 @@ impl<'a> Estimate<'a> {
                 Motion::Near(_) => 0.7 * lanes,
                 Motion::Far => 0.9 * lanes,
             }
+        })
+    }
+
+    /// Whether a square register tile moves the access in whole vectors; see `crosswise`.
+    fn is_transposed(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> bool {
+        let motion =
+            |counter| self.problem.profile(id).motion(self.problem.scop, access, ty, counter);
+        shape.jam.zip(shape.lanes).is_some_and(|((along, rows), (across, lanes, vectors))| {
+            rows * vectors == lanes
+                && motion(along) == Motion::Contiguous
+                && matches!(motion(across), Motion::Far | Motion::Near(_))
+                && access.computed_subscripts().next().is_none()
         })
     }
 
@@ -381,8 +404,10 @@ impl<'a> Estimate<'a> {
             });
         }
         let chains = statement.stores.iter().filter_map(|store| {
-            // Jammed rows that update one element wait for each other.
-            let shared = shape.jam.filter(|jam| !profile.moves(&store.access).has(jam.0));
+            // Jammed rows that update one element, or follow the recurrence, wait for each other.
+            let shared = shape
+                .jam
+                .filter(|jam| jam.0 == counter || !profile.moves(&store.access).has(jam.0));
             Some(ready[store.value.0]? * shared.map_or(1.0, |jam| jam.1))
         });
         chains.fold(0.0, f64::max)

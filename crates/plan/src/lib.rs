@@ -5,6 +5,8 @@
 mod align;
 mod blocked;
 mod cost;
+mod crosswise;
+mod cuts;
 mod describe;
 mod part;
 mod profile;

@@ -6,7 +6,7 @@
 use heddle_isl::Error;
 use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Storage, Subscript};
 
-use crate::align::forward_rows;
+use crate::align::axis_rows;
 use crate::part::{Edge, Part};
 use crate::profile::{Motion, typed_accesses};
 use crate::search::{Attempt, Best, Search, far_accesses, source_order};
@@ -59,7 +59,7 @@ pub(crate) fn consider_jams(
         if !(depth == free[0] && (is_shared || free.len() == 2) || is_shared && free.len() == 2) {
             continue;
         }
-        let Some(rows) = forward_rows(part, leader, depth)? else { continue };
+        let Some(rows) = axis_rows(part, leader, depth)? else { continue };
         for &count in counts.iter().filter(|&&count| count as f64 <= profile.extents[depth]) {
             if let Some(inside) = part.enter(Loop::axis(rows.clone(), count, LoopKind::Jam))? {
                 best.consider(search.order(&inside)?.map(|body| inside.close(part, body)));
@@ -78,7 +78,7 @@ pub(crate) fn consider_lanes(part: &Part<'_>, best: &mut Best<'_>) -> Result<(),
         if depth != free[0] && Some(far_accesses(part, leader, depth)) != fewest {
             continue;
         }
-        let Some(rows) = forward_rows(part, leader, depth)? else { continue };
+        let Some(rows) = axis_rows(part, leader, depth)? else { continue };
         let width = vector_width(part, &rows);
         for vectors in vector_counts(part, leader, depth, width) {
             let lanes = Loop::axis(rows.clone(), width * vectors, LoopKind::Lanes { width });
@@ -92,17 +92,21 @@ pub(crate) fn consider_lanes(part: &Part<'_>, best: &mut Best<'_>) -> Result<(),
 
 /// Goes inside a vector loop, if it is parallel and every store differs from lane to lane.
 pub(crate) fn enter_lanes<'a>(part: &Part<'a>, lanes: Loop) -> Result<Option<Part<'a>>, Error> {
-    let all_move = part.statements().all(|id| {
-        let moves = |access| part.problem.profile(id).moves(access);
-        let subject = part.subject(id, &lanes.rows[&id]);
-        subject.is_some_and(|depth| part.statement(id).writes().all(|w| moves(w).has(depth)))
-    });
-    if !all_move {
+    if !stores_move(part, &lanes.rows) {
         return Ok(None);
     }
     let is_parallel =
         |inside: &Part<'_>| inside.lanes().is_some_and(|lanes| lanes.freedom == Freedom::Parallel);
     Ok(part.enter(lanes)?.filter(is_parallel))
+}
+
+/// Whether every store differs from point to point along `rows`.
+pub(crate) fn stores_move(part: &Part<'_>, rows: &Rows) -> bool {
+    part.statements().all(|id| {
+        let moves = |access| part.problem.profile(id).moves(access);
+        let subject = part.subject(id, &rows[&id]);
+        subject.is_some_and(|depth| part.statement(id).writes().all(|w| moves(w).has(depth)))
+    })
 }
 
 /// The lanes that the widest varying value allows in one register.
@@ -136,7 +140,7 @@ fn vector_counts(part: &Part<'_>, leader: StatementId, depth: usize, width: i64)
     counts.iter().copied().filter(fits).collect()
 }
 
-fn operations(part: &Part<'_>) -> i64 {
+pub(crate) fn operations(part: &Part<'_>) -> i64 {
     let is_work =
         |operation: &Operation| !matches!(operation, Operation::Constant(_) | Operation::Input(_));
     let nodes = part.statements().flat_map(|id| part.statement(id).values.iter());
@@ -151,33 +155,43 @@ pub(crate) fn chained_loop(
     order: impl Fn(&Part<'_>) -> Attempt,
 ) -> Attempt {
     const MOST_SKEW: i64 = 4;
-    const POINTS_BETWEEN_SIGNALS: i64 = 256;
+
     let is_innermost = part.free.values().all(|free| free.len() == 1);
     let Some(jam) = part.jam().filter(|jam| is_innermost && jam.freedom != Freedom::Parallel)
     else {
         return holding_loop(part, rows, order);
     };
     for skew in 0..=MOST_SKEW {
-        let skewed = |skew: i64| -> Rows {
-            rows.iter().map(|(id, row)| (*id, row.clone() + jam.rows[id].clone() * skew)).collect()
-        };
-        if !trails(part, &skewed(skew), &jam.rows)? {
+        if !trails(part, &skewed(&rows, &jam.rows, skew), &jam.rows)? {
             continue;
         }
         if skew == 0 {
             return holding_loop(part, rows, order);
         }
         // One more step gives a stored value the time to reach the next row.
-        let rows = skewed(skew + 1);
-        let is_first_in_jam = part.loops.last().is_some_and(|last| last.kind == LoopKind::Jam);
-        if !(part.may_fork() && is_first_in_jam) {
-            return holding_loop(part, rows, order);
-        }
-        let step = if part.problem.settings.force { 16 } else { POINTS_BETWEEN_SIGNALS };
-        let Some(inside) = part.enter(Loop::new(rows.clone(), step))? else { return Ok(None) };
-        return Ok(holding_loop(&inside, rows, order)?.map(|body| inside.close(part, body)));
+        let rows = skewed(&rows, &jam.rows, skew + 1);
+        return with_signals(part, &rows, |inside| holding_loop(inside, rows.clone(), &order));
     }
     Ok(None)
+}
+
+pub(crate) fn skewed(rows: &Rows, by: &Rows, skew: i64) -> Rows {
+    rows.iter().map(|(id, row)| (*id, row.clone() + by[id].clone() * skew)).collect()
+}
+
+/// Tiles `rows` first if that lets threads take the register tiles above as a pipeline.
+pub(crate) fn with_signals(
+    part: &Part<'_>,
+    rows: &Rows,
+    order: impl Fn(&Part<'_>) -> Attempt,
+) -> Attempt {
+    const POINTS_BETWEEN_SIGNALS: i64 = 256;
+    if !(part.may_fork() && part.loops.last().is_some_and(|last| last.is_axis())) {
+        return order(part);
+    }
+    let step = if part.problem.settings.force { 32 } else { POINTS_BETWEEN_SIGNALS };
+    let Some(inside) = part.enter(Loop::new(rows.clone(), step))? else { return Ok(None) };
+    Ok(order(&inside)?.map(|body| inside.close(part, body)))
 }
 
 /// Whether no dependence runs backwards along `rows`, and no jammed row needs what another
@@ -210,7 +224,7 @@ pub(crate) fn holding_loop(
 }
 
 /// The elements that the whole part updates again and again, and that nothing else needs.
-fn accumulators(part: &Part<'_>) -> Result<Vec<Held>, Error> {
+pub(crate) fn accumulators(part: &Part<'_>) -> Result<Vec<Held>, Error> {
     let mut found: Vec<Held> = Vec::new();
     for id in part.statements() {
         let (statement, profile) = (part.statement(id), part.problem.profile(id));

@@ -11,10 +11,13 @@ use heddle_scop::{Affine, ArrayId, StatementId};
 use crate::align::forward_rows;
 use crate::part::Part;
 use crate::profile::{Motion, typed_accesses};
-use crate::{Loop, LoopKind, Rows, Tree, blocked, cost, registers, tiles};
+use crate::{Loop, LoopKind, Rows, Tree, blocked, cost, crosswise, cuts, registers, tiles};
 
 /// A tree, or `None` if the dependences forbid what was tried.
 pub(crate) type Attempt = Result<Option<Tree>, Error>;
+
+/// Some statements and their order.
+type Piece = (Vec<StatementId>, Tree);
 
 /// The free counters of a part, and its statements' rows in the loops around it.
 type Situation = (BTreeMap<StatementId, Vec<usize>>, Vec<(i64, LoopKind, Vec<Affine>)>);
@@ -44,6 +47,13 @@ impl<'a> Best<'a> {
     fn consider_with(&mut self, tree: Option<Tree>, surcharge: f64) {
         let Some(tree) = tree else { return };
         let cycles = cost::cycles(self.part, &tree) + surcharge;
+        if (self.part.loops.len() as i64) < blocked::tune("TRACE", 0) {
+            let plan = crate::Plan::new(
+                self.part.problem.scop,
+                self.part.close(&self.part.problem.whole(), tree.clone()),
+            );
+            eprintln!("-- {cycles:.3e}\n{}", plan.pseudo_code(self.part.problem.scop));
+        }
         if self.found.as_ref().is_none_or(|(_, least)| cycles < least * Self::MARGIN) {
             self.found = Some((tree, cycles));
         }
@@ -57,12 +67,11 @@ impl<'a> Best<'a> {
 /// Orders a part as the source does.
 pub(crate) fn source_order(part: &Part<'_>) -> Attempt {
     let runs = part.runs();
-    if !part.allows_sequence(&runs) {
-        return Ok(None);
-    }
-    in_sequence(part, &runs, |run| match outermost_rows(run) {
+    let groups = if part.allows_sequence(&runs) { runs } else { part.components(false) };
+    in_sequence(part, &groups, |run| match outermost_rows(run) {
         Some(rows) => registers::holding_loop(run, rows, source_order),
-        None => leaf(run),
+        None if run.free.len() == 1 => leaf(run),
+        None => Ok(None),
     })
 }
 
@@ -80,7 +89,7 @@ fn leaf(part: &Part<'_>) -> Attempt {
 }
 
 /// The rows of the source loop that encloses all of the part, if one does.
-fn outermost_rows(part: &Part<'_>) -> Option<Rows> {
+pub(crate) fn outermost_rows(part: &Part<'_>) -> Option<Rows> {
     let first = part.free.values().next()?.first()?;
     (part.runs().len() == 1).then(|| part.same_rows(&Affine::counter(*first)))
 }
@@ -90,7 +99,7 @@ impl Search {
     pub fn order(&self, part: &Part<'_>) -> Attempt {
         let runs = part.runs();
         let groups = if part.allows_sequence(&runs) { runs } else { part.components(false) };
-        let mut pieces: Vec<(Vec<StatementId>, Tree)> = Vec::new();
+        let mut pieces: Vec<Piece> = Vec::new();
         for group in groups {
             let Some(distributed) = self.distribute(&part.only(&group))? else { return Ok(None) };
             for piece in distributed {
@@ -101,12 +110,12 @@ impl Search {
     }
 
     /// The cheapest way to cut one source loop into several.
-    fn distribute(&self, part: &Part<'_>) -> Result<Option<Vec<(Vec<StatementId>, Tree)>>, Error> {
-        let mut cuts = vec![vec![part.statements().collect()]];
-        cuts.extend([part.components(true), part.components(false)]);
-        cuts.dedup();
+    fn distribute(&self, part: &Part<'_>) -> Result<Option<Vec<Piece>>, Error> {
+        let mut ways = vec![vec![part.statements().collect()]];
+        ways.extend([part.components(true), part.components(false)]);
+        ways.dedup();
         let mut best = Best::new(part);
-        for groups in &cuts {
+        for groups in &ways {
             if let Some(elements) = spilled_elements(part, groups) {
                 let tree = in_sequence(part, groups, |group| self.nest(group))?;
                 best.consider_with(tree.map(|t| whole_or_pieces(t, groups.len())), 3.0 * elements);
@@ -122,12 +131,7 @@ impl Search {
 
     /// Adds a piece to a sequence, fused with the last one if both pass over one large array and
     /// a single pass is cheaper.
-    fn append(
-        &self,
-        part: &Part<'_>,
-        pieces: &mut Vec<(Vec<StatementId>, Tree)>,
-        piece: (Vec<StatementId>, Tree),
-    ) -> Result<(), Error> {
+    fn append(&self, part: &Part<'_>, pieces: &mut Vec<Piece>, piece: Piece) -> Result<(), Error> {
         const MOST_FUSED: usize = 8;
         if let Some((earlier, before)) = pieces.last()
             && !part.is_tiled()
@@ -173,8 +177,10 @@ impl Search {
         registers::consider_lanes(part, &mut best)?;
         if part.jam().is_none() {
             registers::consider_jams(self, part, &mut best)?;
+            crosswise::consider(part, &mut best)?;
         }
         if !part.is_tiled() {
+            best.consider(cuts::substitution(part)?);
             best.consider(tiles::in_space(self, part)?);
             best.consider(tiles::in_time(self, part)?);
             blocked::consider_all(self, part, &mut best)?;

@@ -1,6 +1,6 @@
 //! Gives threads the outermost loop that they can share.
 
-use crate::{Freedom, Loop, LoopKind, Tree};
+use crate::{Freedom, Loop, Tree};
 
 /// The statement instances below which starting a team costs more than it saves.
 pub(crate) const LEAST_WORK: i64 = 100_000;
@@ -28,8 +28,8 @@ pub(crate) fn can_share(outer: &Loop, body: &Tree) -> bool {
     let is_free = match outer.freedom {
         Freedom::Parallel => true,
         Freedom::Pipelined => is_tile_loop,
-        // A jammed loop settles no pair, so the tile loop inside it runs all of them forwards.
-        Freedom::Ordered => outer.kind == LoopKind::Jam && is_tile_loop,
+        // A side of a register tile settles no pair, so the tile loop inside it runs all of them forwards.
+        Freedom::Ordered => outer.is_axis() && is_tile_loop,
     };
     is_free && outer.packed.is_empty() && outer.held.is_empty() && body.any_loop(&|_| true)
 }

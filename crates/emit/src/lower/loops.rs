@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use heddle_plan::LoopKind;
-use heddle_scop::{Access, Affine, Binary, Operation, Polyhedron, Range, Subscript, ValueId};
+use heddle_scop::{Access, Affine, Binary, Operation, Polyhedron, Range, Subscript};
 
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest};
@@ -197,7 +197,8 @@ impl Lowering<'_> {
             pads: placed.pads,
         };
         if !sides.is_empty() {
-            let accesses = used_reads(&work).into_iter().chain(work.statement.writes());
+            let accesses =
+                work.used_reads().into_iter().map(|(_, read)| read).chain(work.statement.writes());
             let interiors = accesses.flat_map(|access| &access.subscripts).flat_map(|s| match s {
                 Subscript::Computed { interior: Some(interior), .. } => &interior.constraints[..],
                 _ => &[],
@@ -266,36 +267,12 @@ impl Lowering<'_> {
         edge.counters().all(|v| v < level || v >= JAM)
             && work.statement.writes().all(has_own_register)
             && values.iter().all(|(_, node)| node.when.is_none() && is_harmless(&node.operation))
-            && used_reads(work).into_iter().all(|read| is_padded(read) || !crosses(read))
+            && work.used_reads().into_iter().all(|(_, read)| is_padded(read) || !crosses(read))
     }
 }
 
 fn guarded(constraints: Vec<Affine>, code: Code) -> Code {
     if constraints.is_empty() { code } else { Code::If(constraints, Box::new(code)) }
-}
-
-/// The accesses that the work really loads, a packed copy standing for its whole expression.
-fn used_reads(work: &Work) -> Vec<&Access> {
-    let statement = &work.statement;
-    let roots = statement.stores.iter().flat_map(|store| {
-        store.when.into_iter().chain([store.value]).chain(store.access.computed_subscripts())
-    });
-    let mut needed: BTreeSet<ValueId> = roots.collect();
-    let mut reads = Vec::new();
-    for (id, node) in statement.values.iter().rev() {
-        let is_call = matches!(node.operation, Operation::Call { .. }) && !work.pads;
-        if !(is_call || needed.contains(&id)) {
-            continue;
-        }
-        let source = work.sources.get(&id);
-        reads.extend(source);
-        if source.is_none_or(
-            |source| matches!(&node.operation, Operation::Read(a) if a.array == source.array),
-        ) {
-            needed.extend(node.inputs());
-        }
-    }
-    reads
 }
 
 /// The constraint at the point of the register tile where it is tightest.
