@@ -12,7 +12,7 @@ use crate::buffers::Address;
 use crate::columns::Columns;
 use crate::function::Functions;
 use crate::marks::AliasScopes;
-use crate::program::{Code, Loop, Program};
+use crate::program::{Code, Lookahead, Loop, Program};
 use crate::threads::Pipeline;
 
 /// What all functions of one nest share.
@@ -59,6 +59,8 @@ pub(crate) struct Generator<'a> {
     /// Values that are known to be in memory, since the last branch.
     pub known: Vec<(Access, Value)>,
     pub columns: Columns,
+    /// That of the whole tile being written.
+    pub lookahead: Option<Lookahead>,
     /// The access groups of the parallel loops around the current block.
     pub groups: Vec<Metadata>,
     /// Loops at levels below this one reuse memory from one iteration to the next.
@@ -121,6 +123,7 @@ impl<'a> Generator<'a> {
             registers: BTreeMap::new(),
             known: Vec::new(),
             columns: Columns::default(),
+            lookahead: None,
             groups: Vec::new(),
             reuses_below: 0,
             sink: None,

@@ -6,7 +6,7 @@ use heddle_llvm::{IntPredicate, Type, Value};
 use heddle_scop::{Access, Affine, Storage, Stride, Subscript, ValueId};
 
 use crate::generator::Generator;
-use crate::program::{LANE, Layout};
+use crate::program::{LANE, Layout, Lookahead};
 use crate::work::in_lane;
 
 /// An access at one point, in which `LANE` counts the lanes of one vector.
@@ -202,8 +202,35 @@ impl Generator<'_> {
     /// The lowest address of adjacent lanes.
     fn start(&mut self, element: &Element, spread: &Spread, mask: Option<Value>) -> Value {
         let lane = if *spread == Spread::Descending { self.tile.width - 1 } else { 0 };
+        self.prefetch(element);
         let has_table = matches!(self.storage(&element.access), Some(Storage::Rows(_)));
         self.address(element, lane, mask.filter(|_| has_table).map(|mask| self.any(mask)))
+    }
+
+    fn prefetch(&mut self, element: &Element) {
+        let Some(Lookahead { level, iterations, is_for_jumps }) = self.lookahead else { return };
+        let moves = |s: &Subscript| position(s).is_some_and(|p| p.slope(level) != 0);
+        let Some(dimension) = element.access.subscripts.iter().position(moves) else { return };
+        let stride = self.strides(&element.access)[dimension].as_int();
+        let is_wanted = !is_for_jumps || stride.is_none_or(|bytes| bytes.abs() > 64);
+        // A prefetch never faults, but a load from a row table could.
+        let is_safe = match self.storage(&element.access) {
+            Some(Storage::Rows(_)) => dimension > 0,
+            storage => storage.is_some(),
+        };
+        if !(is_wanted && is_safe) {
+            return;
+        }
+        let later = |v: usize| Affine::counter(v) + if v == level { iterations } else { 0 };
+        let access = element.access.map_affine(&|function| function.map_counters(later));
+        let later = Element { access, computed: element.computed.clone() };
+        let address = self.address(&later, self.tile.width - 1, None);
+        let [read, keep, data] = [0, 3, 1].map(|n| self.context.int_type(32).const_int(n));
+        let arguments = [address, read, keep, data];
+        self.mark_access(
+            self.builder.intrinsic("llvm.prefetch", &[address.ty()], &arguments),
+            Some(later.access.array),
+        );
     }
 
     fn in_memory_order(&self, vector: Value, spread: &Spread) -> Value {

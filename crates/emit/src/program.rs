@@ -64,6 +64,16 @@ pub struct Work {
     pub whole: Vec<Affine>,
     /// Whether it copies to scratch storage, and must leave zeros at the points that do not run.
     pub pads: bool,
+    pub lookahead: Option<Lookahead>,
+}
+
+/// Asks for the vectors of a later iteration, where the hardware would not see them coming.
+#[derive(Clone, Copy)]
+pub struct Lookahead {
+    pub level: usize,
+    pub iterations: i64,
+    /// Whether to leave out accesses that only slide along a row.
+    pub is_for_jumps: bool,
 }
 
 impl Work {

@@ -81,6 +81,7 @@ impl Generator<'_> {
 
     fn whole_tile(&mut self, work: &Work) {
         let is_interior = !work.whole.is_empty();
+        self.lookahead = work.lookahead;
         self.open_columns(work);
         for row in 0..self.tile.rows {
             for first_lane in self.first_lanes() {
@@ -88,6 +89,7 @@ impl Generator<'_> {
             }
         }
         self.close_columns(work);
+        self.lookahead = None;
     }
 
     /// Edges are rare, so their rows are unrolled only where each has registers of its own.

@@ -52,14 +52,16 @@ pub(crate) fn consider_all(
 ) -> Result<(), Error> {
     let leader = part.heaviest();
     let free = &part.free[&leader];
+    let mut blockings = Best::without_margin(part);
     for (&row, &column) in free.iter().flat_map(|r| free.iter().map(move |c| (r, c))) {
         let Some(update) = Update::of(part, leader, row, column) else { continue };
         let sides = (forward_rows(part, leader, row)?, forward_rows(part, leader, column)?);
         if let (Some(rows), Some(columns)) = sides {
             let sizes = Sizes::of(part, leader, update, &columns);
-            best.consider(Blocking { search, sides: [rows, columns], sizes }.tile(part)?);
+            blockings.consider(Blocking { search, sides: [rows, columns], sizes }.tile(part)?);
         }
     }
+    best.consider(blockings.tree());
     Ok(())
 }
 
@@ -167,7 +169,8 @@ impl Sizes {
     }
 }
 
-pub(crate) fn tune(name: &str, usual: i64) -> i64 {
+/// Temporary.
+pub fn tune(name: &str, usual: i64) -> i64 {
     std::env::var(format!("TUNE_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
 }
 

@@ -168,7 +168,11 @@ impl<'a> Estimate<'a> {
             if let (Some(lanes), Some((counter, _))) = (by_llvm, shape.inner) {
                 shape.lanes = Some((counter, lanes, 4.0));
             }
-            iterations = iterations.max(executions(&levels) / by_llvm.unwrap_or(1.0));
+            // What LLVM's unrolled vector loop leaves over takes about as long as two iterations.
+            let leftovers = by_llvm.map_or(0.0, |_| {
+                crate::tune("LEFT", 2) as f64 * executions(&levels[..levels.len() - 1])
+            });
+            iterations = iterations.max(executions(&levels) / by_llvm.unwrap_or(1.0) + leftovers);
             self.add_pressure(id, shape, &mut pressure);
             if is_innermost && by_llvm.is_none() {
                 pressure.latency = pressure.latency.max(self.recurrence(id, statements, shape));
@@ -284,7 +288,7 @@ impl<'a> Estimate<'a> {
                 pressure.stalls += self.stall(id, &store.access, ty, shape);
             }
         }
-        let mut lines: Vec<&Access> = Vec::new();
+        let (mut lines, mut loaded): (Vec<&Access>, Vec<&Access>) = <_>::default();
         for (value, node) in statement.values.iter().rev() {
             let varies = profile.varies(value);
             let is_hoisted = shape.inner.is_some_and(|(counter, _)| !varies.has(counter));
@@ -304,7 +308,12 @@ impl<'a> Estimate<'a> {
             match &node.operation {
                 Operation::Read(access) if self.is_in_registers(id, access) => {}
                 Operation::Read(access) => {
-                    pressure.transfers += self.transfer(id, access, node.ty, shape);
+                    let is_above = |seen: &&Access| {
+                        shape.jam.is_some_and(|jam| are_rows_apart(seen, access, jam.0))
+                    };
+                    let share = if loaded.iter().any(is_above) { 1.0 / rows } else { 1.0 };
+                    loaded.push(access);
+                    pressure.transfers += share * self.transfer(id, access, node.ty, shape);
                     let is_neighbour = |seen: &&Access| {
                         seen.array == access.array && profile.moves(seen) == profile.moves(access)
                     };
@@ -461,6 +470,18 @@ fn feeds(profile: &Profile, write: &Access, read: &Access, counter: usize) -> bo
                 }
                 _ => written == seen,
             }
+        })
+}
+
+/// Whether two accesses differ only by steps of `counter`, so that jammed rows share their loads.
+fn are_rows_apart(one: &Access, other: &Access, counter: usize) -> bool {
+    one.array == other.array
+        && one.subscripts.iter().zip(&other.subscripts).all(|(a, b)| {
+            let positions = usual_position(a).zip(usual_position(b));
+            a == b
+                || positions.is_some_and(|(a, b)| {
+                    a.slope(counter) != 0 && (a.clone() - b.clone()).as_constant().is_some()
+                })
         })
 }
 

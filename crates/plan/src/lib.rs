@@ -22,6 +22,7 @@ mod tree;
 use heddle_isl::Context;
 use heddle_scop::Scop;
 
+pub use blocked::tune;
 use part::Problem;
 pub use target::Target;
 pub use tree::{

@@ -31,13 +31,17 @@ pub(crate) struct Search {
 pub(crate) struct Best<'a> {
     part: &'a Part<'a>,
     found: Option<(Tree, f64)>,
+    margin: f64,
 }
 
 impl<'a> Best<'a> {
-    const MARGIN: f64 = 0.93;
-
     pub fn new(part: &'a Part<'a>) -> Self {
-        Self { part, found: None }
+        Self { part, found: None, margin: 0.93 }
+    }
+
+    /// For trees of which none is simpler than another.
+    pub fn without_margin(part: &'a Part<'a>) -> Self {
+        Self { part, found: None, margin: 1.0 }
     }
 
     pub fn consider(&mut self, tree: Option<Tree>) {
@@ -54,7 +58,7 @@ impl<'a> Best<'a> {
             );
             eprintln!("-- {cycles:.3e}\n{}", plan.pseudo_code(self.part.problem.scop));
         }
-        if self.found.as_ref().is_none_or(|(_, least)| cycles < least * Self::MARGIN) {
+        if self.found.as_ref().is_none_or(|(_, least)| cycles < least * self.margin) {
             self.found = Some((tree, cycles));
         }
     }

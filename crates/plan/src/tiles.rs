@@ -88,10 +88,12 @@ fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
     let points = target.l2_bytes * tune("TP", 50) / 100 / point_bytes;
     match dimensions {
         1 => (128, vec![(target.l1_bytes * 3 / 4 / point_bytes / 64).max(4) * 64]),
-        2 => (tune("TT", 32), vec![(points / tune("TJ", 1024)).max(4), tune("TJ", 1024)]),
+        2 => {
+            (tune("TT", 32), vec![tune("TI", (points / tune("TJ", 1024)).max(4)), tune("TJ", 1024)])
+        }
         _ => {
             let side = (points / 192).isqrt().max(4);
-            (tune("TT3", 8), vec![side, side, 512])
+            (tune("TT3", 8), vec![tune("TI", side), tune("TJ", side), 512])
         }
     }
 }

@@ -11,7 +11,7 @@ use heddle_scop::{
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest, shape};
 use crate::Unsupported;
-use crate::program::{Buffer, Extent, JAM, LANE, Layout, LoopShape};
+use crate::program::{Buffer, Extent, JAM, LANE, Layout, Lookahead, LoopShape};
 
 impl Lowering<'_> {
     /// The nests that fill the buffers of the loop at `level`, whose leaves then read them.
@@ -91,6 +91,12 @@ impl Lowering<'_> {
         };
         if copy.sources.iter().any(is_across) {
             levels.sort_by_key(|&inner| matches!(leaf.loops[inner].kind, LoopKind::Lanes { .. }));
+            let row = levels.iter().rfind(|&&inner| leaf.loops[inner].kind == LoopKind::Serial);
+            copy.lookahead = row.map(|&level| Lookahead {
+                level,
+                iterations: heddle_plan::tune("PFP", 2),
+                is_for_jumps: true,
+            });
         }
         Ok(levels.iter().rev().fold(Nest::Leaf(Box::new(copy)), |body, &inner| {
             let freedom = heddle_plan::Freedom::Parallel;
@@ -153,7 +159,12 @@ impl Lowering<'_> {
                 self.exact_shadow(&model.domain, &leaves[index], |v| inner.contains(&v))?;
             let frame = Placed { domain, floors: BTreeMap::new(), ..model };
             let ty = frame.statement.values[value].ty;
-            loads.push(copy(&frame, &element, &register, ty, moves(JAM) || moves(LANE)));
+            let next_tile =
+                level.checked_sub(1).filter(|&outer| leaves[index].loops[outer].is_axis());
+            let lookahead =
+                next_tile.map(|level| Lookahead { level, iterations: 1, is_for_jumps: false });
+            let first = Placed { lookahead, ..frame.clone() };
+            loads.push(copy(&first, &element, &register, ty, moves(JAM) || moves(LANE)));
             stores.push(copy(&frame, &register, &element, ty, false));
         }
         Ok((loads, stores))

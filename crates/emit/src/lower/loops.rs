@@ -11,7 +11,7 @@ use heddle_scop::{Access, Affine, Binary, Operation, Polyhedron, Range, Subscrip
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest};
 use crate::Unsupported;
-use crate::program::{Code, JAM, LANE, Loop, LoopShape, Work};
+use crate::program::{Code, JAM, LANE, Lookahead, Loop, LoopShape, Work};
 
 /// A nest whose leaves know their shadows.
 enum Shaded {
@@ -195,6 +195,7 @@ impl Lowering<'_> {
             mask,
             whole: Vec::new(),
             pads: placed.pads,
+            lookahead: placed.lookahead.or_else(|| lookahead(loops)),
         };
         if !sides.is_empty() {
             let accesses =
@@ -268,6 +269,21 @@ impl Lowering<'_> {
             && work.statement.writes().all(has_own_register)
             && values.iter().all(|(_, node)| node.when.is_none() && is_harmless(&node.operation))
             && work.used_reads().into_iter().all(|(_, read)| is_padded(read) || !crosses(read))
+    }
+}
+
+/// The innermost loop of a crosswise tile has more rows than the prefetchers follow, and a serial
+/// one under lanes may jump from row to row.
+fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
+    let &LoopShape { level, kind, is_short, .. } = loops.last()?;
+    match kind {
+        LoopKind::Jam => {
+            Some(Lookahead { level, iterations: heddle_plan::tune("PFJ", 3), is_for_jumps: false })
+        }
+        LoopKind::Serial if !is_short => {
+            Some(Lookahead { level, iterations: 12, is_for_jumps: true })
+        }
+        _ => None,
     }
 }
 

@@ -6,7 +6,7 @@ use heddle_plan::{Leaf, LoopKind, Side};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, ValueId};
 
 use crate::Unsupported;
-use crate::program::{JAM, LANE};
+use crate::program::{JAM, LANE, Lookahead};
 
 /// Where a statement's own counters are kept while they are being solved for.
 const OWN: usize = 200;
@@ -22,6 +22,7 @@ pub(super) struct Placed {
     /// By level: that loop has reached the least of these. It is no convex constraint.
     pub floors: BTreeMap<usize, Vec<Affine>>,
     pub pads: bool,
+    pub lookahead: Option<Lookahead>,
 }
 
 impl Placed {
@@ -56,7 +57,7 @@ impl Placed {
             }
         }
         let sources = statement.reads().map(|(id, access)| (id, access.clone())).collect();
-        Ok(Self { statement, sources, domain, counters, floors, pads: false })
+        Ok(Self { statement, sources, domain, counters, floors, pads: false, lookahead: None })
     }
 
     /// A function of the statement's own counters, in terms of the loops.
