@@ -24,6 +24,7 @@ extern "C" fn register(builder: PassBuilder) {
     builder.insert(Position::EarlySimplification, threads::after_sroa);
     builder.insert(Position::OptimizerEarly, after_inlining);
     builder.insert(Position::OptimizerEarly, threads::after_loop_optimizer);
+    builder.insert(Position::OptimizerLast, threads::at_end);
 }
 
 static PASSES: &[Pass] = &[Pass {

@@ -26,6 +26,7 @@ macro_rules! pass {
 
 pub static PASSES: &[Pass] = &[
     pass!(Function "heddle-fix-convergence", required: true, heddle_threads::fix_convergence),
+    pass!(Function "heddle-restore-convergence", required: true, heddle_threads::restore_convergence),
     pass!(Module "heddle-lower-annotations", required: true, |module, _| {
         heddle_threads::lower_annotations(module)
     }),
@@ -80,6 +81,14 @@ pub fn after_loop_optimizer(stage: Stage) -> &'static str {
     match stage.speed_level {
         0 => "",
         _ => "function(heddle-promote<simplify>,heddle-dse)",
+    }
+}
+
+/// LLVM's optimizations break tokens too.
+pub fn at_end(stage: Stage) -> &'static str {
+    match stage.speed_level {
+        0 => "",
+        _ => "function(heddle-restore-convergence)",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use heddle_llvm::{Block, Function, Linkage, Module, Value};
+use heddle_llvm::{Block, DebugLocation, Function, Linkage, Module, Value};
 
 /// The functions that have a body.
 pub fn definitions(module: Module) -> impl Iterator<Item = Function> {
@@ -36,6 +36,11 @@ pub fn block_of(instruction: Value) -> Block {
 /// The last instruction of a block.
 pub fn terminator_of(block: Block) -> Value {
     block.terminator().expect("a block ends in a terminator")
+}
+
+/// The first source line that the block shows.
+pub fn location_of(block: Block) -> Option<DebugLocation> {
+    block.instructions().filter_map(Value::location).find(|location| location.line() != 0)
 }
 
 /// Whether only this module can name a global.

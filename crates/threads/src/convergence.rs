@@ -12,11 +12,12 @@ use std::collections::{HashMap, HashSet};
 
 use heddle_llvm::{Analyses, Block, Builder, Cycles, Function, RemarkKind, Value};
 
-use crate::cfg::{block_of, reverse_post_order};
+use crate::cfg::{block_of, location_of, reverse_post_order};
 
+const ENTRY: &str = "llvm.experimental.convergence.entry";
 const ANCHOR: &str = "llvm.experimental.convergence.anchor";
 const SOURCES: [(&str, Source); 3] = [
-    ("llvm.experimental.convergence.entry", Source::Entry),
+    (ENTRY, Source::Entry),
     (ANCHOR, Source::Anchor),
     ("llvm.experimental.convergence.loop", Source::Loop),
 ];
@@ -53,6 +54,20 @@ pub fn fix_convergence(function: Function, analyses: Analyses) -> bool {
         apply(call, repair);
     }
     !repairs.is_empty()
+}
+
+/// Repairs what optimization did to valid tokens. InstCombine sinks a token that has one user, and
+/// an `entry` keeps its meaning if it goes back instead of becoming an anchor.
+pub fn restore_convergence(function: Function, analyses: Analyses) -> bool {
+    let entry = function.module().function(ENTRY).filter(|_| function.has_attribute("convergent"));
+    let token =
+        entry.and_then(|entry| function.instructions().find(|call| call.callee() == Some(entry)));
+    let sunk = token.filter(|&token| block_of(token) != function.entry());
+    if let Some(token) = sunk {
+        let top = function.entry().instructions().next().expect("a block is not empty");
+        replace(token, Builder::before(top).intrinsic(ENTRY, &[], &[]));
+    }
+    fix_convergence(function, analyses) || sunk.is_some()
 }
 
 fn find_repairs(
@@ -177,18 +192,21 @@ fn apply(call: Value, repair: Repair) {
         }
         Repair::DropToken => "this call is not convergent, and lost its invalid token",
     };
-    block_of(call).remark(RemarkKind::Passed, "ConvergenceRepaired", call.location(), message);
+    let location = call.location().or_else(|| location_of(block_of(call)));
+    block_of(call).remark(RemarkKind::Passed, "ConvergenceRepaired", location, message);
     let new_anchor = || Builder::before(call).intrinsic(ANCHOR, &[], &[]);
     match repair {
-        Repair::BecomeAnchor => {
-            let (anchor, name) = (new_anchor(), call.name());
-            call.replace_all_uses_with(anchor);
-            call.erase();
-            anchor.named(&name);
-        }
+        Repair::BecomeAnchor => replace(call, new_anchor()),
         Repair::AnchorBefore => _ = call.with_convergence_token(Some(new_anchor())),
         Repair::DropToken => _ = call.with_convergence_token(None),
     }
+}
+
+fn replace(token: Value, replacement: Value) {
+    let name = token.name();
+    token.replace_all_uses_with(replacement);
+    token.erase();
+    replacement.named(&name);
 }
 
 type RegionId = usize;

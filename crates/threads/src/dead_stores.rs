@@ -39,7 +39,7 @@ pub fn remove_dead_stores(function: Function, analyses: Analyses) -> bool {
     stores.retain(|&(store, location)| search.is_dead(store, location));
     for &(store, _) in &stores {
         let message = format!(
-            "removed a store to {}, which is private and is overwritten before it is read",
+            "removed a store to {} that is overwritten before it is read",
             describe_target(store)
         );
         block_of(store).remark(RemarkKind::Passed, "DeadPrivateStore", store.location(), &message);

@@ -12,7 +12,7 @@ mod location;
 mod privacy;
 mod promote;
 
-pub use convergence::fix_convergence;
+pub use convergence::{fix_convergence, restore_convergence};
 pub use dead_stores::remove_dead_stores;
 pub use domain::{describe_domain, remark_on_domain};
 pub use privacy::{

@@ -54,7 +54,9 @@ impl Location {
 pub fn describe_target(access: Value) -> String {
     let object = access.address().map(Value::underlying_object);
     match object.filter(|object| object.is_global_variable()).map(Value::name) {
-        Some(name) if !name.is_empty() && !name.starts_with("_Z") => format!("`{name}`"),
-        _ => "this location".to_owned(),
+        Some(name) if !name.is_empty() && !name.starts_with("_Z") => {
+            format!("the private `{name}`")
+        }
+        _ => "a private location".to_owned(),
     }
 }

@@ -133,7 +133,9 @@ impl Guards {
                 (operand(0, Is::NonZero) | operand(1, is)) & (operand(0, Is::Zero) | operand(2, is))
             }
             (Opcode::ZExt | Opcode::SExt, _) | (Opcode::Trunc, Is::NonZero) => operand(0, is),
-            (Opcode::Trunc, Is::Zero) => axis_of(value, MAX_WRAPPERS).unwrap_or(Facts::empty()),
+            (Opcode::Trunc | Opcode::And, Is::Zero) => {
+                axis_of(value, MAX_WRAPPERS).unwrap_or(Facts::empty())
+            }
             (Opcode::Freeze, _) if self.is_never_poison(value.operand(0)) => operand(0, is),
             (Opcode::Call, _) if value.intrinsic_name().as_deref() == Some("llvm.expect") => {
                 operand(0, is)
@@ -214,6 +216,9 @@ fn axis_of(value: Value, depth: usize) -> Option<Facts> {
     let inner = |value| axis_of(value, depth.checked_sub(1)?);
     let callee = match value.opcode()? {
         Opcode::ZExt => return inner(value.operand(0)),
+        Opcode::And if value.operand(1).as_bits()?.trailing_ones() >= ID_BITS => {
+            return inner(value.operand(0));
+        }
         Opcode::Trunc if value.ty().is_int() && value.ty().bits() >= ID_BITS => {
             return inner(value.operand(0));
         }

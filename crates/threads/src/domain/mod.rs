@@ -14,7 +14,7 @@ use std::fmt::Write;
 
 use heddle_llvm::{Block, Function, Module, Printer, RemarkKind, Value};
 
-use crate::cfg::{block_of, definitions, is_coroutine, is_local, reverse_post_order};
+use crate::cfg::{block_of, definitions, is_coroutine, is_local, location_of, reverse_post_order};
 use guards::Guards;
 
 bitflags::bitflags! {
@@ -72,14 +72,11 @@ pub fn remark_on_domain(module: Module) {
             let after_guard = block.predecessors().into_iter().any(|from| !domain.is_initial(from));
             if (after_guard || block == function.entry()) && domain.is_initial(block) {
                 let code = if block == function.entry() { "this function" } else { "this branch" };
-                let location = block
-                    .instructions()
-                    .filter_map(Value::location)
-                    .find(|location| location.line() != 0);
+
                 block.remark(
                     RemarkKind::Analysis,
                     "InitialThreadOnly",
-                    location,
+                    location_of(block),
                     &format!("only {thread} runs {code}"),
                 );
             }

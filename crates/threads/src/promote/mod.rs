@@ -124,16 +124,12 @@ fn remark(store: Value, outcome: &Result<Promotion, legality::Refusal>) {
             (
                 RemarkKind::Passed,
                 "Promoted",
-                format!(
-                    "{target} is private: it stays in a register and is stored after the loop{when}"
-                ),
+                format!("{target} stays in a register and is stored after the loop{when}"),
             )
         }
-        Err(refusal) => (
-            RemarkKind::Analysis,
-            "NotPromoted",
-            format!("{target} is private, but stays in memory: {refusal}"),
-        ),
+        Err(refusal) => {
+            (RemarkKind::Analysis, "NotPromoted", format!("{target} stays in memory: {refusal}"))
+        }
     };
     block_of(store).remark(kind, name, store.location(), &message);
 }

@@ -1,0 +1,14 @@
+//! Private memory, the execution domain, parallel loops and convergence tokens.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod annotations;
+mod convergence;
+mod dead_stores;
+mod domain;
+mod flow;
+mod inference;
+mod ir;
+mod promotion;
+mod scaling;
