@@ -10,6 +10,13 @@
 #define HEDDLE_SKIP
 #endif
 
+/* On a function: Heddle leaves its loops as they are. Inlining would lose the mark. */
+#ifdef __clang__
+#define HEDDLE_SKIP_FUNCTION __attribute__((annotate("heddle.skip"), noinline))
+#else
+#define HEDDLE_SKIP_FUNCTION
+#endif
+
 /* On a global, a local or a field: a promise that one thread alone, and no signal handler, ever
  * accesses it. On a pointer it describes the pointer, not what that points to. */
 #ifdef __clang__

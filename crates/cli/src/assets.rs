@@ -10,7 +10,12 @@ use anyhow::{Context, Result, ensure};
 const PLUGIN: (&[u8], u64) = heddle_embed::plugin!();
 const HEADER: &[u8] = include_bytes!("../include/heddle.h");
 const PLUGIN_FILE: &str = "libheddle_plugin.so";
-const FILES: [(&str, &[u8]); 2] = [("include/heddle.h", HEADER), (PLUGIN_FILE, PLUGIN.0)];
+const CACHE_KEY_FILE: &str = "cache_key.h";
+const FILES: [(&str, &[u8]); 3] = [
+    ("include/heddle.h", HEADER),
+    (CACHE_KEY_FILE, include_bytes!("compile/cache_key.h")),
+    (PLUGIN_FILE, PLUGIN.0),
+];
 
 /// The release and a hash of the carried files. Equal versions compile alike.
 pub fn version() -> String {
@@ -52,6 +57,11 @@ impl Assets {
     /// The plugin's shared library.
     pub fn plugin(&self) -> PathBuf {
         self.folder.join(PLUGIN_FILE)
+    }
+
+    /// A header that writes the macro `HEDDLE_CACHE_KEY` into preprocessed text.
+    pub fn cache_key_header(&self) -> PathBuf {
+        self.folder.join(CACHE_KEY_FILE)
     }
 
     /// The folder of `heddle.h`.

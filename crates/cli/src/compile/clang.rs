@@ -8,7 +8,7 @@ use anyhow::Result;
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
 use super::link::LinkFlags;
-use super::{Attempt, Words, joined};
+use super::{Attempt, Words, end_of_flags, joined};
 use crate::assets::Assets;
 use crate::process::{become_command, shows_colour};
 use crate::toolchain::{Compiler, Tool};
@@ -30,9 +30,7 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
     compiler.require_llvm_once(None)?;
     let assets = Assets::unpack()?;
     let command = |flags: &[OsString], link_flags: &[OsString]| {
-        // After `--` every word is a file.
-        let end = arguments.iter().position(|word| word == "--");
-        let (before, after) = arguments.split_at(end.unwrap_or(arguments.len()));
+        let (before, after) = arguments.split_at(end_of_flags(arguments));
         let mut command = compiler.command();
         if compiler.tool == Tool::Fc {
             command.args(flags);

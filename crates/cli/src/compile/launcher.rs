@@ -4,16 +4,21 @@
 //! compiler and a *stamp*: one argument that holds Heddle's version, the real
 //! compiler's fingerprint and the options. It enters their cache keys, travels
 //! to their workers, and is taken off again by the `heddle-cc` that they run.
+//!
+//! A cache that the user put in front of Heddle gets no stamp. It hashes the
+//! preprocessed text, so the same facts go there.
 
-use std::env;
 use std::ffi::OsString;
+use std::os::unix::process::parent_id;
 use std::process::Command;
+use std::time::SystemTime;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use heddle_report::Options;
 
 use super::Words;
-use crate::assets;
+use crate::assets::{self, Assets};
 use crate::toolchain::{Compiler, Tool};
 
 const LAUNCHER_VARIABLE: &str = "HEDDLE_LAUNCHER";
@@ -47,6 +52,33 @@ pub fn command(
     command.args(arguments);
     command.env("PATH", path).env_remove(LAUNCHER_VARIABLE);
     Ok(Some(command))
+}
+
+/// Flags for a preprocessor run that a launcher in front of Heddle asks for.
+pub fn flags_for_caller(
+    compiler: &Compiler,
+    options: &Options,
+    arguments: &[OsString],
+) -> Result<Vec<OsString>> {
+    if compiler.tool == Tool::Fc || !Words::of_clang(arguments).has(&["-E"]) {
+        return Ok(Vec::new());
+    }
+    let caller = fs::read_link(format!("/proc/{}/exe", parent_id())).unwrap_or_default();
+    if caller.ends_with("distcc") {
+        ensure!(
+            *options == Options::default(),
+            "distcc does not carry Heddle's options to its workers; \
+             take it out of the compiler's command, and set {LAUNCHER_VARIABLE}=distcc"
+        );
+    }
+    if !caller.ends_with("ccache") && !caller.ends_with("sccache") {
+        return Ok(Vec::new());
+    }
+    // A hit would neither read nor write the plugin's files, so there must be none.
+    let unique = options.has_folders().then(SystemTime::now);
+    let facts = (assets::version(), compiler.fingerprint()?, options.to_string(), unique);
+    let key = format!("-DHEDDLE_CACHE_KEY=\"heddle key_{:x}\"", assets::hash(facts));
+    Ok(vec![key.into(), "-include".into(), Assets::unpack()?.cache_key_header().into()])
 }
 
 /// Removes the stamp from `arguments`, and returns its options.

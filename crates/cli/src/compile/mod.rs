@@ -2,6 +2,7 @@
 
 mod attempt;
 mod clang;
+mod classic_flang;
 mod launcher;
 mod link;
 mod rustc;
@@ -19,18 +20,27 @@ pub use self::words::Words;
 use crate::toolchain::Tool;
 
 /// Runs a compiler on the user's arguments.
-pub fn run(tool: Tool, options: &Options, mut arguments: Vec<OsString>) -> Result<ExitCode> {
+pub fn run(tool: Tool, options: &Options, arguments: Vec<OsString>) -> Result<ExitCode> {
     let compiler = tool.find()?;
     if tool == Tool::Rustc {
         return rustc::run(&compiler, options, &arguments);
     }
+    let mut arguments = classic_flang::translate(tool, arguments);
     if let Some(stamped) = launcher::take_stamp(&mut arguments)? {
         return clang::run(&compiler, &stamped, &arguments);
     }
-    match launcher::command(&compiler, options, &arguments)? {
-        Some(mut command) => crate::process::become_command(&mut command),
-        None => clang::run(&compiler, options, &arguments),
+    if let Some(mut command) = launcher::command(&compiler, options, &arguments)? {
+        return crate::process::become_command(&mut command);
     }
+    let flags = launcher::flags_for_caller(&compiler, options, &arguments)?;
+    let end = end_of_flags(&arguments);
+    arguments.splice(end..end, flags);
+    clang::run(&compiler, options, &arguments)
+}
+
+/// After `--` every word is a file.
+fn end_of_flags(arguments: &[OsString]) -> usize {
+    arguments.iter().position(|word| word == "--").unwrap_or(arguments.len())
 }
 
 /// A flag with a path attached.

@@ -37,7 +37,7 @@ pub fn run(rustc: &Compiler, options: &Options, arguments: &[OsString]) -> Resul
     if !optimizes(&words) {
         return become_command(&mut command(&shared));
     }
-    let is_nightly = rustc.require_llvm_once(selector)?.contains("-nightly");
+    let version = rustc.require_llvm_once(selector)?;
     let assets = Assets::unpack()?;
     let sets_style = words.has_prefix(&["--color", "--error-format", "--json"]);
     if shows_colour(&io::stderr()) && !sets_style {
@@ -47,11 +47,19 @@ pub fn run(rustc: &Compiler, options: &Options, arguments: &[OsString]) -> Resul
     let mut with_plugin = command(&shared);
     with_plugin.args(plugin_flags(&assets, &options, &words)?);
     with_plugin.env(OPTIONS_VARIABLE, options.to_string());
-    if env::var_os("RUSTC_BOOTSTRAP").is_none() && !is_nightly {
+    if env::var_os("RUSTC_BOOTSTRAP").is_none() && !version.contains("-nightly") {
         // `-Z` needs this variable. Unstable language features must stay
         // refused, or build scripts that probe for them would build other code.
         with_plugin.env("RUSTC_BOOTSTRAP", "1");
         with_plugin.arg("-Zallow-features=");
+        // In this release the variable also switches symbols to nightly's mangling.
+        let chooses = |name| setting(&words, name).is_some();
+        if version.starts_with("rustc 1.95.")
+            && !chooses("symbol-mangling-version")
+            && !chooses("instrument-coverage")
+        {
+            with_plugin.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
+        }
     }
     let attempt = Attempt {
         with_plugin,

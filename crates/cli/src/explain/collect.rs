@@ -49,7 +49,8 @@ pub fn verdicts(options: &Options, inputs: &[PathBuf], flags: &[OsString]) -> Re
             }
             collected.failures += count_failures(jobs);
         } else if input.is_dir() {
-            collected.verdicts.extend(Verdict::load_all(input).with_context(|| {
+            let saved = Verdict::load_all(input).ok().filter(|saved| !saved.is_empty());
+            collected.verdicts.extend(saved.with_context(|| {
                 let folder = input.display();
                 format!("{folder} has no Cargo.toml, compile_commands.json or saved verdicts")
             })?);
@@ -73,7 +74,6 @@ fn file_job(options: &Options, file: &Path, flags: &[OsString], scratch: &Path) 
     let is_program = String::from_utf8_lossy(&fs::read(file)?).contains("fn main");
     let mut job = source::with_heddle(tool, options)?;
     job.args(&flags).args(["-Cdebuginfo=2", "--cap-lints=allow"]);
-    job.args((!words.has_prefix(&["--crate-name"])).then_some("--crate-name=explained"));
     job.args(
         (!is_program && !words.has_prefix(&["--crate-type", "--test"]))
             .then_some("--crate-type=lib"),

@@ -1,0 +1,51 @@
+//! `heddle cargo`.
+
+use crate::*;
+
+pub fn project(main: &str) -> Scratch {
+    let manifest = "[package]\nname = \"app\"\nedition = \"2021\"\n[workspace]\n";
+    Scratch::with(&[("Cargo.toml", manifest), ("src/main.rs", main)])
+}
+
+#[test]
+fn rebuilds_exactly_when_the_setting_changes() {
+    let project = project(RUST);
+    let step = |cargo: &str| {
+        let ran = project.ok(&format!("{cargo} build --release; target/release/app"));
+        (ran.stderr.contains("Compiling app"), ran.counted_runs().0)
+    };
+    let counted = format!("heddle {COUNTED} cargo");
+    assert_eq!(step("cargo"), (true, 0));
+    assert_eq!(step(&counted), (true, 1));
+    assert_eq!(step(&counted), (false, 1));
+    assert_eq!(step("heddle cargo"), (true, 0));
+    assert_eq!(step(&counted).1, 1);
+    assert_eq!(step("cargo").1, 0);
+}
+
+#[test]
+fn keeps_the_flags_and_wrapper_of_the_user() {
+    let project = project(&format!("#[cfg(not(chosen))] compile_error!(\"lost\");\n{RUST}"));
+    let run = format!("heddle {COUNTED} cargo run --release");
+    assert_eq!(project.fast_runs(&format!("RUSTFLAGS='--cfg chosen' {run}")), 1);
+
+    project.script("wrap", "echo \"$@\" >> log; exec \"$@\"");
+    project.write(
+        ".cargo/config.toml",
+        "[build]\nrustflags = ['--cfg=chosen']\nrustc-wrapper = './wrap'\ntarget-dir = 'out'\n",
+    );
+    assert_eq!(project.fast_runs(&run), 1);
+    project.ok("grep -q src/main.rs log; test -x out/release/app");
+}
+
+#[test]
+fn tests_doctests_and_benches_link_with_threads() {
+    let project = project("fn main() {}");
+    let library = RUST.replace("fn main", "/// ```\n/// app::check();\n/// ```\npub fn check");
+    project.write("src/lib.rs", library + "#[test] fn works() { check() }\n");
+    let cargo = format!("heddle {COUNTED} --parallel cargo");
+    let tested = project.ok(&format!("{cargo} test --release"));
+    assert_eq!(tested.stdout.matches("1 passed").count(), 2, "{}", tested.stdout);
+    assert_eq!(tested.counted_runs().0, 1);
+    project.ok(&format!("{cargo} bench --lib"));
+}

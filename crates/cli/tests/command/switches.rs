@@ -1,0 +1,113 @@
+//! Switching Heddle off, and on for chosen nests alone.
+
+use crate::*;
+
+/// Two products, on lines 5 and 10. `first` is inlined into `main`.
+const TWO_NESTS: &str = "\
+#include <heddle.h>
+#define ARGUMENTS long n, double *c, const double *a, const double *b
+ATTRIBUTE static void first(ARGUMENTS) {
+  OUTER
+  for (long i = 0; i < n; i++) for (long j = 0; j < n; j++)
+    INNER for (long k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
+__attribute__((noinline)) void second(ARGUMENTS) {
+  for (long i = 0; i < n; i++) for (long j = 0; j < n; j++)
+    for (long k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+double a[4096], b[4096], c[4096];
+double *volatile x = a, *volatile y = b, *volatile z = c;
+int main(int argc, char **argv) { first(63 + argc, z, x, y); second(63 + argc, z, x, y); }
+";
+
+/// The lines of the nests that got a fast path.
+#[track_caller]
+fn fast_lines(options: &str, flags: &str) -> Vec<u32> {
+    let scratch = Scratch::with(&[("a.c", TWO_NESTS)]);
+    let cc = format!("heddle {COUNTED} {options} cc -O2 -w -DATTRIBUTE= -DOUTER= -DINNER= {flags}");
+    let counts = scratch.ok(&format!("{cc} a.c; ./a.out")).stderr;
+    let lines =
+        counts.lines().filter_map(|line| line.strip_prefix("heddle: a.c:")?.split_once(':'));
+    let mut lines: Vec<u32> = lines.map(|(line, _)| line.parse().unwrap()).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn options_choose_functions_files_and_lines() {
+    assert_eq!(fast_lines("", ""), [5, 10]);
+    assert_eq!(fast_lines("--only first", ""), [5]);
+    assert_eq!(fast_lines("--only main", ""), [5]);
+    assert_eq!(fast_lines("--skip first", ""), [10]);
+    assert_eq!(fast_lines("--skip a.c:10", ""), [5]);
+    assert_eq!(fast_lines("--only a.c --skip a.c:1-7", ""), [10]);
+    assert_eq!(fast_lines("--only other.c", ""), [0; 0]);
+}
+
+#[test]
+fn the_source_can_switch_heddle_off() {
+    for flags in [
+        "-DOUTER=HEDDLE_SKIP",
+        "-DINNER=HEDDLE_SKIP",
+        "'-DINNER=_Pragma(\"unroll 2\")'",
+        "'-DINNER=_Pragma(\"clang loop vectorize(disable)\")'",
+        "'-DINNER=_Pragma(\"nounroll\")'",
+        "-DATTRIBUTE=HEDDLE_SKIP_FUNCTION",
+        "'-DATTRIBUTE=__attribute__((optnone))'",
+        "'-DATTRIBUTE=__attribute__((minsize, noinline))'",
+    ] {
+        assert_eq!(fast_lines("", flags), [10], "{flags}");
+    }
+    assert_eq!(fast_lines("", "-Os"), [0; 0]);
+}
+
+#[test]
+fn flags_that_mark_every_loop_are_no_pragmas() {
+    assert_eq!(fast_lines("", "-fno-unroll-loops"), [5, 10]);
+}
+
+#[test]
+fn fortran_and_rust_have_switches_too() {
+    let directed = FORTRAN.replacen("  do i", "  !dir$ nounroll_and_jam\n  do i", 1);
+    let scratch = Scratch::with(&[("p.f90", FORTRAN), ("off.f90", &directed), ("p.rs", RUST)]);
+    for build in
+        ["fc -O2 off.f90", "--skip multiply fc -O2 p.f90", "--skip p::product rustc -O p.rs"]
+    {
+        assert_eq!(scratch.fast_runs(&format!("heddle {COUNTED} {build} -o p; ./p")), 0, "{build}");
+    }
+    for build in ["--only multiply fc -O2 p.f90", "--only product rustc -O p.rs"] {
+        assert_eq!(scratch.fast_runs(&format!("heddle {COUNTED} {build} -o p; ./p")), 1, "{build}");
+    }
+}
+
+#[test]
+fn a_nest_that_is_switched_off_says_so() {
+    let text = Scratch::with(&[("a.c", KERNEL)]).ok("heddle --skip kernel explain a.c").stdout;
+    assert_has(&text, "unchanged: switched off by --only or --skip");
+}
+
+#[test]
+fn opt_bisect_limit_stops_before_a_function() {
+    let scratch = Scratch::with(&[("a.c", C)]);
+    let build = |limit: &str| {
+        scratch
+            .ok(&format!("heddle {COUNTED} cc -O2 -mllvm -opt-bisect-limit={limit} a.c; ./a.out"))
+    };
+    let log = build("-1").stderr;
+    let is_ours = |line: &&str| line.contains("heddle-loops") && line.contains("product");
+    let step = log.lines().find(is_ours).unwrap().split(['(', ')']).nth(1).unwrap();
+    assert_eq!(build(step).counted_runs().0, 1);
+    assert_eq!(build(&(step.parse::<u32>().unwrap() - 1).to_string()).counted_runs().0, 0);
+}
+
+#[test]
+fn saved_ir_reproduces_the_optimization() {
+    let scratch = Scratch::with(&[("a.c", KERNEL), ("main.c", CALLER)]);
+    scratch.ok("heddle --save-ir ir cc -O2 -c a.c main.c");
+    assert_eq!(scratch.ok("ls ir").stdout.lines().count(), 1);
+    let line = format!(
+        "heddle {COUNTED} opt ir/a.c*.ll --passes heddle-loops -o a.ll; clang-22 a.ll main.o; ./a.out"
+    );
+    assert_eq!(scratch.fast_runs(&line), 1);
+}
