@@ -26,6 +26,7 @@ mod module;
 mod opcode;
 mod passes;
 mod printer;
+mod regions;
 mod remarks;
 mod rewrite;
 mod types;

@@ -27,13 +27,22 @@ extern "C" fn register(builder: PassBuilder) {
     builder.insert(Position::OptimizerLast, threads::at_end);
 }
 
-static PASSES: &[Pass] = &[Pass {
-    name: "heddle-loops",
-    required: false,
-    run: Run::Module(|module, analyses| {
-        boundary::on_module(module, |options| loops::run(module, analyses, options))
-    }),
-}];
+static PASSES: &[Pass] = &[
+    Pass {
+        name: "heddle-loops",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |options| loops::run(module, analyses, options))
+        }),
+    },
+    Pass {
+        name: "print<heddle-scops>",
+        required: true,
+        run: Run::Function(|function, analyses| {
+            boundary::on_function(function, |options| loops::print(function, analyses, options))
+        }),
+    },
+];
 
 /// ThinLTO reaches this position before the link and after it, and inlines more in between. Full
 /// LTO reaches it only before. So each function meets the loop optimizer once.

@@ -1,0 +1,56 @@
+//! What the guard tests, in the user's names.
+
+use heddle_lift::{Condition, Lifted, Literal, Step};
+use heddle_scop::Threshold;
+
+use crate::evaluate::poly_of;
+
+/// A test with a number this large is about overflow.
+const HUGE: i128 = 1 << 24;
+
+/// One phrase a test.
+pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
+    let algebra = &lifted.algebra;
+    let mut phrases: Vec<String> = Vec::new();
+    let mut add = |phrase: String| phrases.extend((!phrases.contains(&phrase)).then_some(phrase));
+    for threshold in thresholds {
+        let factors = threshold.factors.iter().map(|factor| {
+            let size = algebra.describe(&poly_of(factor, &lifted.parameters));
+            if size.contains(' ') && threshold.factors.len() > 1 {
+                format!("({size})")
+            } else {
+                size
+            }
+        });
+        add(format!("{} >= {}", factors.collect::<Vec<_>>().join(" * "), threshold.at_least));
+    }
+    for step in &lifted.steps {
+        match step {
+            Step::Holds(condition) if is_about_overflow(lifted, *condition) => {
+                add("no size or subscript overflows".into())
+            }
+            Step::Holds(condition) => add(algebra.describe_condition(*condition)),
+            Step::Load(_) => {}
+            Step::Separate { name, .. } => add(format!("the rows of `{name}` do not overlap")),
+            Step::Uniform { .. } => add("all rows of a table have the same length".into()),
+            Step::Apart { areas, pairs } => {
+                for area in areas.iter().filter(|area| area.is_written && area.rows.is_some()) {
+                    add(format!("the rows of {} do not overlap", area.name));
+                }
+                for &(a, b) in pairs {
+                    let (written, other) = if areas[a].is_written { (a, b) } else { (b, a) };
+                    add(format!("{} does not overlap {}", areas[written].name, areas[other].name));
+                }
+            }
+        }
+    }
+    phrases
+}
+
+fn is_about_overflow(lifted: &Lifted, condition: Condition) -> bool {
+    lifted.algebra.decision(condition).is_some_and(|(literal, yes, no)| {
+        matches!(literal, Literal::AtLeastZero(poly) if poly.offset().abs() >= HUGE)
+            || is_about_overflow(lifted, yes)
+            || is_about_overflow(lifted, no)
+    })
+}

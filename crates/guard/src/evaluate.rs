@@ -1,0 +1,258 @@
+//! Polynomials and conditions as code. An overflow is a failed test.
+
+use std::collections::HashMap;
+
+use heddle_lift::{Algebra, Condition, Definition, Literal, Operand, Poly, Symbol};
+use heddle_llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
+use heddle_scop::{Affine, Variable};
+
+/// A chain of blocks, each of which may leave for the original.
+pub(crate) struct Guard<'a> {
+    pub algebra: &'a Algebra<'a>,
+    pub builder: Builder,
+    original: Block,
+    /// The conjunction of the tests since the last branch.
+    pending: Option<Value>,
+    symbols: HashMap<Symbol, Value>,
+    polys: HashMap<Poly, Value>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(algebra: &'a Algebra<'a>, start: Block, original: Block) -> Self {
+        Self {
+            algebra,
+            builder: Builder::at_end(start),
+            original,
+            pending: None,
+            symbols: HashMap::new(),
+            polys: HashMap::new(),
+        }
+    }
+
+    pub fn require(&mut self, test: Value) {
+        self.pending = Some(
+            self.pending.map_or(test, |so_far| self.builder.binary(Opcode::And, so_far, test)),
+        );
+    }
+
+    pub fn require_that(&mut self, relation: IntPredicate, left: Value, right: Value) {
+        self.require(self.builder.icmp(relation, left, right));
+    }
+
+    /// Leaves for the original unless all tests so far have passed.
+    pub fn branch(&mut self) {
+        if let Some(passed) = self.pending.take() {
+            let next = self.block("heddle.passed");
+            self.builder.cond_br(passed, next, self.original);
+            self.builder.move_to_end(next);
+        }
+    }
+
+    pub fn block(&self, name: &str) -> Block {
+        self.original.function().append_block(name)
+    }
+
+    pub fn wide(&self) -> Type {
+        self.builder.context().int_type(64)
+    }
+
+    pub fn constant(&self, number: i64) -> Value {
+        self.wide().const_int(number)
+    }
+
+    /// `llvm.smin` or one of its kin.
+    pub fn extreme(&self, name: &str, a: Value, b: Value) -> Value {
+        self.builder.intrinsic(name, &[a.ty()], &[a, b])
+    }
+
+    /// The result of `sadd`, `ssub` or `smul`, which must not overflow.
+    pub fn checked(&mut self, operation: &str, a: Value, b: Value) -> Value {
+        let both =
+            self.builder.intrinsic(&format!("llvm.{operation}.with.overflow"), &[a.ty()], &[a, b]);
+        self.require(self.builder.not(self.builder.extract_value(both, 1)));
+        self.builder.extract_value(both, 0)
+    }
+
+    pub fn operand(&mut self, operand: &Operand, ty: Type) -> Value {
+        match operand {
+            Operand::Value(value) => *value,
+            Operand::Poly(poly) if ty.is_pointer() => self.pointer(poly),
+            Operand::Poly(poly) => {
+                let wide = self.integer(poly);
+                self.builder.int_cast(wide, ty, true)
+            }
+            Operand::Truth(condition) => self.condition(*condition),
+            Operand::Slot(_) => unreachable!("a slot has no value before the nest"),
+        }
+    }
+
+    pub fn load(&mut self, symbol: Symbol) {
+        let Definition::Load(address, ty) = self.algebra.definition(symbol) else {
+            unreachable!("only loads are steps")
+        };
+        let address = self.pointer(address);
+        self.branch();
+        let value = self.builder.load(*ty, address, 1);
+        self.symbols.insert(symbol, self.frozen(value));
+    }
+
+    pub fn pointer(&mut self, address: &Poly) -> Value {
+        let Some(base) = self.algebra.base(address) else {
+            let number = self.integer(address);
+            return self.builder.cast(
+                Opcode::IntToPtr,
+                number,
+                self.builder.context().pointer_type(),
+            );
+        };
+        let (base, offset) = (self.symbol(base), self.integer(&(address - base)));
+        if offset.is_null() { base } else { self.builder.byte_gep(base, offset) }
+    }
+
+    pub fn integer(&mut self, poly: &Poly) -> Value {
+        if let Some(&known) = self.polys.get(poly) {
+            return known;
+        }
+        let (mut sum, mut partial) = (None, Poly::default());
+        for (monomial, coefficient) in poly.terms().rev() {
+            let mut term = Poly::from(coefficient);
+            let mut product = (coefficient != 1 || monomial.factors().is_empty())
+                .then(|| self.number(coefficient));
+            for &symbol in monomial.factors() {
+                let factor = self.symbol(symbol);
+                let factor = self.as_integer(factor);
+                term = term * symbol;
+                product =
+                    Some(product.map_or(factor, |product| {
+                        self.combine(Opcode::Mul, product, factor, &term)
+                    }));
+            }
+            let product = product.expect("a term has a factor");
+            partial = partial + term;
+            sum =
+                Some(sum.map_or(product, |sum| self.combine(Opcode::Add, sum, product, &partial)));
+        }
+        let sum = sum.unwrap_or_else(|| self.constant(0));
+        *self.polys.entry(poly.clone()).or_insert(sum)
+    }
+
+    pub fn condition(&mut self, condition: Condition) -> Value {
+        let truth = self.builder.context().int_type(1);
+        let Some((literal, yes, no)) = self.algebra.decision(condition) else {
+            return truth.const_int((condition == Condition::TRUE).into());
+        };
+        let test = match literal {
+            Literal::AtLeastZero(poly) => match i64::try_from(-poly.offset()) {
+                Ok(least) => {
+                    let value = self.integer(&poly.without_offset());
+                    self.builder.icmp(IntPredicate::Sge, value, self.constant(least))
+                }
+                Err(_) => {
+                    self.integer(&poly.without_offset());
+                    truth.const_int((poly.offset() > 0).into())
+                }
+            },
+            Literal::Zero(poly, bits) => {
+                let (value, narrow) = (self.integer(poly), self.builder.context().int_type(*bits));
+                self.builder.icmp(
+                    IntPredicate::Eq,
+                    self.builder.int_cast(value, narrow, true),
+                    narrow.null(),
+                )
+            }
+            Literal::Data(..) => unreachable!("the guard tests no data"),
+        };
+        if (yes, no) == (Condition::TRUE, Condition::FALSE) {
+            return test;
+        }
+        let (yes, no) = (self.condition(yes), self.condition(no));
+        self.builder.select(test, yes, no)
+    }
+
+    pub fn as_integer(&self, value: Value) -> Value {
+        match value.ty().is_pointer() {
+            true => self.builder.cast(Opcode::PtrToInt, value, self.wide()),
+            false => self.builder.int_cast(value, self.wide(), true),
+        }
+    }
+
+    /// The sum or the product, whose exact value is `result`.
+    fn combine(&mut self, opcode: Opcode, a: Value, b: Value, result: &Poly) -> Value {
+        let (least, most) = self.algebra.interval(result);
+        if least >= i64::MIN.into() && most <= i64::MAX.into() {
+            return self.builder.binary(opcode, a, b);
+        }
+        self.checked(if opcode == Opcode::Add { "sadd" } else { "smul" }, a, b)
+    }
+
+    fn number(&mut self, number: i128) -> Value {
+        if i64::try_from(number).is_err() {
+            self.require(self.builder.context().int_type(1).null());
+        }
+        self.constant(number as i64)
+    }
+
+    /// A pointer, or an integer of any width.
+    fn symbol(&mut self, symbol: Symbol) -> Value {
+        if let Some(&known) = self.symbols.get(&symbol) {
+            return known;
+        }
+        let value = match self.algebra.definition(symbol) {
+            Definition::Outer(global) if global.is_thread_local() => {
+                self.builder.intrinsic("llvm.threadlocal.address", &[global.ty()], &[*global])
+            }
+            Definition::Outer(value) => self.frozen(*value),
+            Definition::Min(a, b) => {
+                let (a, b) = (self.integer(a), self.integer(b));
+                self.extreme("llvm.smin", a, b)
+            }
+            Definition::Quotient(a, b) => self.divide(a, b).0,
+            Definition::Remainder(a, b) => self.divide(a, b).1,
+            Definition::Choice(test, yes, no) => {
+                let are_pointers = self.algebra.base(yes).and(self.algebra.base(no)).is_some();
+                let [yes, no] = [yes, no]
+                    .map(|arm| if are_pointers { self.pointer(arm) } else { self.integer(arm) });
+                let test = self.condition(*test);
+                self.builder.select(test, yes, no)
+            }
+            other => unreachable!("the guard cannot compute {other:?}"),
+        };
+        *self.symbols.entry(symbol).or_insert(value)
+    }
+
+    /// The quotient, rounded down, and the remainder. Some test fails if the divisor is not positive.
+    fn divide(&mut self, dividend: &Poly, divisor: &Poly) -> (Value, Value) {
+        let (dividend, divisor) = (self.integer(dividend), self.integer(divisor));
+        let (builder, zero) = (&self.builder, self.constant(0));
+        if let Some(power) = divisor.as_int().filter(|constant| constant.count_ones() == 1) {
+            let (shift, mask) = (self.constant(power.ilog2().into()), self.constant(power - 1));
+            return (
+                builder.binary(Opcode::AShr, dividend, shift),
+                builder.binary(Opcode::And, dividend, mask),
+            );
+        }
+        let divisor = self.extreme("llvm.smax", divisor, self.constant(1));
+        let [quotient, remainder] =
+            [Opcode::SDiv, Opcode::SRem].map(|opcode| builder.binary(opcode, dividend, divisor));
+        let is_negative = builder.icmp(IntPredicate::Slt, remainder, zero);
+        let quotient =
+            builder.binary(Opcode::Add, quotient, builder.int_cast(is_negative, self.wide(), true));
+        (
+            quotient,
+            builder.binary(Opcode::Add, remainder, builder.select(is_negative, divisor, zero)),
+        )
+    }
+
+    fn frozen(&self, value: Value) -> Value {
+        let is_defined = value.is_global_variable() || value.opcode() == Some(Opcode::Alloca);
+        if is_defined { value } else { self.builder.freeze(value) }
+    }
+}
+
+/// An affine function of the parameters, whose values are `parameters`.
+pub(crate) fn poly_of(function: &Affine, parameters: &[Poly]) -> Poly {
+    function.terms().fold(i128::from(function.offset()).into(), |sum: Poly, (variable, factor)| {
+        let Variable::Parameter(id) = variable else { unreachable!("a threshold is invariant") };
+        sum + &parameters[id.0] * i128::from(factor)
+    })
+}

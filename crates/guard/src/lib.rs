@@ -1,0 +1,144 @@
+//! Puts a fast path beside a nest, behind one guard. The original stays as the fallback.
+//!
+//! The guard freezes what it is given and checks its arithmetic, so it is defined for any input.
+
+mod attributes;
+mod counters;
+mod describe;
+mod evaluate;
+mod memory;
+
+use heddle_lift::{Lifted, Operand, Step};
+use heddle_llvm::{Block, Builder, DebugLocation, Function, IntPredicate, Opcode, Value};
+use heddle_scop::{Threshold, Variable};
+
+pub use attributes::allow_side_effects;
+pub use describe::describe;
+use evaluate::Guard;
+
+/// The generated code, and when it may run.
+pub struct FastPath<'a> {
+    /// Takes the parameters and then the inputs. If it returns false, it has written nothing.
+    pub function: Function,
+    /// The sizes below which the original is better.
+    pub thresholds: &'a [Threshold],
+    /// Whether the guard may allocate.
+    pub heap: bool,
+    /// The place under which runs are counted, if they are.
+    pub counted_as: Option<&'a str>,
+    /// Where the nest is in the source.
+    pub location: Option<DebugLocation>,
+}
+
+/// Builds the guard and leads the edge into the nest to it. Returns whether the new code,
+/// apart from the fast path itself, touches memory that the original did not.
+pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
+    let (from, header) = lifted.entry;
+    let edges: Vec<Block> =
+        header.predecessors().into_iter().filter(|&source| source == from).collect();
+    let original = header.merge_edges_from(&edges, ".original");
+    let start = header.function().append_block("heddle.guard");
+    let mut guard = Guard::new(&lifted.algebra, start, original);
+    guard.builder.set_location(fast.location);
+    let allocates = test(&mut guard, lifted, fast);
+    let results = run(&mut guard, lifted, fast.function);
+    if let Some(place) = fast.counted_as {
+        counters::count(place, &guard.builder, original);
+    }
+    let done = guard.builder.block();
+    guard.builder.br(lifted.end);
+
+    let jump = from.terminator().expect("a block ends");
+    for (index, _) in jump.successors().into_iter().enumerate().filter(|(_, to)| *to == original) {
+        jump.set_successor(index, start);
+    }
+    for phi in original.phis().collect::<Vec<_>>() {
+        phi.replace_all_uses_with(phi.operand(0));
+        phi.erase();
+    }
+    deliver(lifted, &results, done);
+    // The fast path has no marks of where a local variable lives, so it must live throughout.
+    let is_mark =
+        |user: &Value| user.intrinsic_name().is_some_and(|name| name.starts_with("llvm.lifetime."));
+    lifted.locals.iter().flat_map(|local| local.users()).filter(is_mark).for_each(Value::erase);
+    allocates || fast.counted_as.is_some()
+}
+
+/// Performs the steps, with the thresholds as soon as their sizes are known.
+fn test(guard: &mut Guard, lifted: &Lifted, fast: &FastPath) -> bool {
+    let terms = fast
+        .thresholds
+        .iter()
+        .flat_map(|threshold| &threshold.factors)
+        .flat_map(|factor| factor.terms());
+    let sizes: Vec<_> = terms
+        .flat_map(|(variable, _)| match variable {
+            Variable::Parameter(id) => lifted.algebra.leaves(&lifted.parameters[id.0]),
+            Variable::Counter(_) => unreachable!("a threshold is invariant"),
+        })
+        .collect();
+    let loads_size = |step: &Step| matches!(step, Step::Load(symbol) if sizes.contains(symbol));
+    let (before, after) =
+        lifted.steps.split_at(lifted.steps.iter().rposition(loads_size).map_or(0, |last| last + 1));
+    let mut allocates = false;
+    before.iter().for_each(|step| allocates |= guard.perform(step, fast.heap));
+    fast.thresholds.iter().for_each(|threshold| reach(guard, lifted, threshold));
+    guard.branch();
+    after.iter().for_each(|step| allocates |= guard.perform(step, fast.heap));
+    allocates
+}
+
+fn reach(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) {
+    let least = guard.constant(threshold.at_least.min(i32::MAX.into()));
+    let mut product = guard.constant(1);
+    for factor in &threshold.factors {
+        let size = guard.integer(&evaluate::poly_of(factor, &lifted.parameters));
+        guard.require_that(IntPredicate::Sgt, size, guard.constant(0));
+        let grown =
+            guard.builder.binary(Opcode::Mul, product, guard.extreme("llvm.umin", size, least));
+        product = guard.extreme("llvm.umin", grown, least);
+    }
+    guard.require_that(IntPredicate::Uge, product, least);
+}
+
+/// Calls the fast path, and returns the value of each result after it.
+fn run(guard: &mut Guard, lifted: &Lifted, function: Function) -> Vec<Value> {
+    let types = function.ty().parts().split_off(1 + lifted.parameters.len());
+    let entry = lifted.end.function().entry().instructions().next().expect("a block ends");
+    let mut arguments: Vec<Value> =
+        lifted.parameters.iter().map(|poly| guard.integer(poly)).collect();
+    let mut slots = Vec::new();
+    for (input, ty) in lifted.inputs.iter().zip(types) {
+        arguments.push(match input {
+            Operand::Slot(result) => {
+                slots.push((*result, Builder::before(entry).alloca(result.ty())));
+                slots[slots.len() - 1].1
+            }
+            known => guard.operand(known, ty),
+        });
+    }
+    let known = lifted.results.iter().map(|(result, operand)| match operand {
+        Operand::Slot(_) => None,
+        known => Some(guard.operand(known, result.ty())),
+    });
+    let known: Vec<Option<Value>> = known.collect();
+    guard.branch();
+    let ran = guard.builder.call(function, &arguments);
+    guard.require(ran);
+    guard.branch();
+    let results = lifted.results.iter().zip(known).map(|((result, _), known)| {
+        known.unwrap_or_else(|| {
+            let (_, slot) = slots.iter().find(|(owner, _)| owner == result).expect("it has a slot");
+            guard.builder.load(result.ty(), *slot, slot.alignment())
+        })
+    });
+    results.collect()
+}
+
+fn deliver(lifted: &Lifted, values: &[Value], done: Block) {
+    let results = lifted.results.iter().map(|(result, _)| *result).zip(values.iter().copied());
+    let (phis, others): (Vec<_>, Vec<_>) =
+        results.partition(|(result, _)| result.block() == Some(lifted.end));
+    phis.into_iter().for_each(|(phi, value)| phi.add_incoming(value, done));
+    others.into_iter().for_each(|(instruction, value)| instruction.add_definition(value, done));
+}

@@ -1,0 +1,144 @@
+//! The steps of the guard, most of which are about memory.
+
+use heddle_lift::{Area, Poly, Rows, Step};
+use heddle_llvm::{Builder, Function, IntPredicate, Linkage, Module, Opcode, Place, Type, Value};
+
+use crate::evaluate::Guard;
+
+const MERGE: (&str, &str) = ("heddle.rows.merge", include_str!("merge.ll"));
+const SORT: (&str, &str) = ("heddle.rows.sort", include_str!("sort.ll"));
+
+impl Guard<'_> {
+    /// Returns whether the step may allocate.
+    pub fn perform(&mut self, step: &Step, heap: bool) -> bool {
+        match step {
+            Step::Holds(condition) => {
+                let holds = self.condition(*condition);
+                self.require(holds);
+            }
+            Step::Load(symbol) => self.load(*symbol),
+            Step::Separate { spans, size, .. } => self.separate(spans, *size),
+            Step::Uniform { fields, ty, minus, value } => self.uniform(fields, *ty, *minus, value),
+            Step::Apart { areas, .. } if areas.iter().any(|area| area.rows.is_some()) => {
+                self.rows_apart(areas, heap);
+                return heap;
+            }
+            Step::Apart { areas, pairs } => {
+                for &(a, b) in pairs {
+                    let [before, after] = [(a, b), (b, a)].map(|(lower, upper)| {
+                        let (last, first) =
+                            (self.integer(&areas[lower].last), self.integer(&areas[upper].first));
+                        self.builder.icmp(IntPredicate::Slt, last, first)
+                    });
+                    self.require(self.builder.binary(Opcode::Or, before, after));
+                }
+            }
+        }
+        false
+    }
+
+    /// Each stride must step over all that the strides no longer than it reach.
+    fn separate(&mut self, spans: &[(Poly, Poly)], size: i64) {
+        let zero = self.constant(0);
+        let dimensions = spans.iter().map(|(stride, span)| {
+            let (forward, backward, span) =
+                (self.integer(stride), self.integer(&-stride), self.integer(span));
+            let (stride, span) = (
+                self.extreme("llvm.smax", forward, backward),
+                self.extreme("llvm.smax", span, zero),
+            );
+            (stride, span, self.checked("smul", stride, span))
+        });
+        let dimensions: Vec<_> = dimensions.collect();
+        for (index, &(stride, span, _)) in dimensions.iter().enumerate() {
+            let mut inside = self.constant(size);
+            for (_, &(other, _, reach)) in
+                dimensions.iter().enumerate().filter(|(other, _)| *other != index)
+            {
+                let counts = self.builder.icmp(IntPredicate::Sle, other, stride);
+                inside = self.checked("sadd", inside, self.builder.select(counts, reach, zero));
+            }
+            let is_single = self.builder.icmp(IntPredicate::Eq, span, zero);
+            let steps_over = self.builder.icmp(IntPredicate::Sge, stride, inside);
+            self.require(self.builder.binary(Opcode::Or, is_single, steps_over));
+        }
+    }
+
+    fn uniform(&mut self, fields: &Rows, ty: Type, minus: Option<i64>, value: &Poly) {
+        let (first, last, expected) =
+            (self.pointer(&fields.first), self.pointer(&fields.last), self.integer(value));
+        self.require_that(IntPredicate::Ule, first, last);
+        self.branch();
+        let (before, body, after) =
+            (self.builder.block(), self.block("heddle.row"), self.block("heddle.rows"));
+        self.builder.br(body);
+        self.builder.move_to_end(body);
+        let field = self.builder.phi(first.ty());
+        let read = |distance: i64| {
+            let address = self.builder.byte_gep(field, self.constant(distance));
+            self.as_integer(self.builder.freeze(self.builder.load(ty, address, 1)))
+        };
+        let found = minus
+            .into_iter()
+            .fold(read(0), |end, begin| self.builder.binary(Opcode::Sub, end, read(begin)));
+        self.require_that(IntPredicate::Eq, found, expected);
+        self.branch();
+        let next = self.builder.byte_gep(field, self.constant(fields.step));
+        field.add_incoming(first, before);
+        field.add_incoming(next, self.builder.block());
+        self.builder.cond_br(self.builder.icmp(IntPredicate::Ule, next, last), body, after);
+        self.builder.move_to_end(after);
+    }
+
+    /// Hands the areas to the helpers, whose sources describe the records.
+    fn rows_apart(&mut self, areas: &[Area], heap: bool) {
+        let caller = self.builder.block().function();
+        let (pointer, wide) = (caller.context().pointer_type(), self.wide());
+        let record =
+            caller.context().struct_type(&[pointer, pointer, wide, wide, wide, wide, pointer]);
+        let entry = caller.entry().instructions().next().expect("a block ends");
+        let records = Builder::before(entry).alloca(record.array(areas.len() as u64));
+        for (area, index) in areas.iter().zip(0..) {
+            let (first, last, step) = match &area.rows {
+                Some(rows) => (self.pointer(&rows.first), self.pointer(&rows.last), rows.step),
+                None => {
+                    let zero = caller.module().add_constant("heddle.zero", self.constant(0));
+                    (zero, zero, 8)
+                }
+            };
+            self.require_that(IntPredicate::Ule, first, last);
+            let (from, to) = (self.integer(&area.first), self.integer(&area.last));
+            let fields =
+                [first, last, self.constant(step), from, to, self.constant(area.is_written.into())];
+            for (value, field) in fields.into_iter().zip(0..) {
+                let path = [self.constant(index), caller.context().int_type(32).const_int(field)];
+                self.builder.store(value, self.builder.gep(record, records, &path), 8);
+            }
+        }
+        self.branch();
+        let test = helper(caller.module(), if heap { &[SORT, MERGE] } else { &[MERGE] });
+        let are_apart: Value =
+            self.builder.call(test, &[records, self.constant(areas.len() as i64)]);
+        self.require(are_apart);
+    }
+}
+
+/// The first of `parts`, which may call the others.
+fn helper(module: Module, parts: &[(&str, &str)]) -> Function {
+    let name = format!("{}.{}", parts[0].0, parts.len());
+    module.function(&name).unwrap_or_else(|| {
+        module.link_text(&parts.iter().map(|(_, source)| *source).collect::<String>());
+        let function = module.function(parts[0].0).expect("its source defines it");
+        for (name, _) in parts {
+            let part = module.function(name).expect("its source defines it");
+            part.as_value()
+                .named(&format!("{name}.{}", parts.len()))
+                .set_linkage(Linkage::Internal);
+            part.add_attribute(
+                Place::Function,
+                module.context().string_attribute("heddle-generated", ""),
+            );
+        }
+        function
+    })
+}

@@ -1,0 +1,240 @@
+//! Polynomials with integer coefficients.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::ops::{Add, Mul, Neg, Sub};
+
+use num_integer::Integer;
+
+/// An unknown integer. [`crate::Algebra`] holds its definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(pub(super) usize);
+
+/// A product of symbols, newest first. Monomials are ordered by degree, as long division needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Monomial(Vec<Symbol>);
+
+/// A sum of monomials with nonzero coefficients.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Poly(BTreeMap<Monomial, i128>);
+
+impl Symbol {
+    pub(crate) fn index(self) -> usize {
+        self.0
+    }
+}
+
+impl Monomial {
+    pub(crate) fn new(factors: impl IntoIterator<Item = Symbol>) -> Self {
+        let mut factors: Vec<Symbol> = factors.into_iter().collect();
+        factors.sort_by(|a, b| b.cmp(a));
+        Self(factors)
+    }
+
+    /// The factors, each as often as it divides.
+    pub fn factors(&self) -> &[Symbol] {
+        &self.0
+    }
+
+    pub(crate) fn divided_by(&self, divisor: &Monomial) -> Option<Monomial> {
+        let mut factors = self.0.clone();
+        for factor in &divisor.0 {
+            factors.remove(factors.iter().position(|found| found == factor)?);
+        }
+        Some(Self(factors))
+    }
+}
+
+impl Ord for Monomial {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for Monomial {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Poly {
+    pub(crate) fn term(monomial: Monomial, coefficient: i128) -> Self {
+        std::iter::once((monomial, coefficient)).collect()
+    }
+
+    /// The terms, from the constant upwards.
+    pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&Monomial, i128)> + ExactSizeIterator {
+        self.0.iter().map(|(monomial, &coefficient)| (monomial, coefficient))
+    }
+
+    /// Every symbol, as often as it occurs.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> + '_ {
+        self.0.keys().flat_map(|monomial| monomial.0.iter().copied())
+    }
+
+    /// The value, if no symbol takes part.
+    pub fn as_constant(&self) -> Option<i128> {
+        (self.degree() == 0).then(|| self.offset())
+    }
+
+    /// The symbol, if it is all there is.
+    pub fn as_symbol(&self) -> Option<Symbol> {
+        self.symbols().next().filter(|&symbol| *self == symbol.into())
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The constant term.
+    pub fn offset(&self) -> i128 {
+        self.0.get(&Monomial::default()).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn leading(&self) -> Option<(&Monomial, i128)> {
+        self.terms().next_back()
+    }
+
+    /// The sign of the leading coefficient.
+    pub(crate) fn sign(&self) -> i128 {
+        self.leading().map_or(0, |(_, coefficient)| coefficient.signum())
+    }
+
+    pub(crate) fn degree(&self) -> usize {
+        self.leading().map_or(0, |(monomial, _)| monomial.0.len())
+    }
+
+    /// The greatest absolute coefficient.
+    pub(crate) fn magnitude(&self) -> i128 {
+        self.0.values().map(|coefficient| coefficient.abs()).max().unwrap_or(0)
+    }
+
+    /// The greatest common divisor of the coefficients.
+    pub(crate) fn content(&self) -> i128 {
+        self.0.values().fold(0, |divisor, coefficient| divisor.gcd(coefficient))
+    }
+
+    /// Every coefficient divided by `divisor`, rounded down.
+    pub(crate) fn scaled_down(&self, divisor: i128) -> Poly {
+        self.terms().map(|(m, k)| (m.clone(), Integer::div_floor(&k, &divisor))).collect()
+    }
+
+    pub(crate) fn filter(&self, keep: impl Fn(&Monomial, i128) -> bool) -> Poly {
+        self.terms().filter(|&(m, k)| keep(m, k)).map(|(m, k)| (m.clone(), k)).collect()
+    }
+
+    /// All but the constant term.
+    pub fn without_offset(&self) -> Poly {
+        self - self.offset()
+    }
+
+    /// The factor of `symbol`, which still holds `symbol` where that is squared.
+    pub fn slope(&self, symbol: Symbol) -> Poly {
+        let divisor = Monomial(vec![symbol]);
+        self.terms().filter_map(|(m, k)| Some((m.divided_by(&divisor)?, k))).collect()
+    }
+
+    pub(crate) fn map(&self, mut replacement: impl FnMut(Symbol) -> Poly) -> Poly {
+        self.terms().fold(Poly::default(), |sum, (monomial, coefficient)| {
+            let factors = monomial.0.iter();
+            sum + factors.fold(Poly::from(coefficient), |product, &s| product * replacement(s))
+        })
+    }
+
+    /// Replaces `symbol` where it stands itself, and not inside the definitions of others.
+    pub(crate) fn replace(&self, symbol: Symbol, by: &Poly) -> Poly {
+        self.map(|found| if found == symbol { by.clone() } else { found.into() })
+    }
+
+    /// Long division, which takes only the terms of the quotient that `accept` likes.
+    pub(crate) fn divide(&self, by: &Poly, accept: impl Fn(&Monomial) -> bool) -> (Poly, Poly) {
+        let (lead, scale) = by.leading().expect("a divisor is not zero");
+        let (mut quotient, mut remainder) = (Poly::default(), self.clone());
+        loop {
+            let next = remainder.terms().rev().find_map(|(monomial, coefficient)| {
+                let factor = monomial.divided_by(lead).filter(&accept)?;
+                (coefficient % scale == 0).then(|| Poly::term(factor, coefficient / scale))
+            });
+            let Some(next) = next else { return (quotient, remainder) };
+            remainder = remainder - &next * by;
+            quotient = quotient + next;
+        }
+    }
+
+    pub(crate) fn divide_exactly(&self, by: &Poly) -> Option<Poly> {
+        let (quotient, remainder) = self.divide(by, |_| true);
+        remainder.is_zero().then_some(quotient)
+    }
+
+    /// As a constraint `self >= 0`: the one that holds exactly where it fails.
+    pub(crate) fn negated_constraint(&self) -> Poly {
+        -self - 1
+    }
+}
+
+impl FromIterator<(Monomial, i128)> for Poly {
+    fn from_iter<Terms: IntoIterator<Item = (Monomial, i128)>>(terms: Terms) -> Self {
+        let mut sum = BTreeMap::new();
+        for (monomial, coefficient) in terms {
+            *sum.entry(monomial).or_insert(0) += coefficient;
+        }
+        sum.retain(|_, coefficient| *coefficient != 0);
+        Self(sum)
+    }
+}
+
+impl From<i128> for Poly {
+    fn from(constant: i128) -> Self {
+        Self::term(Monomial::default(), constant)
+    }
+}
+
+impl From<Symbol> for Poly {
+    fn from(symbol: Symbol) -> Self {
+        Self::term(Monomial(vec![symbol]), 1)
+    }
+}
+
+impl From<&Poly> for Poly {
+    fn from(poly: &Poly) -> Self {
+        poly.clone()
+    }
+}
+
+macro_rules! arithmetic {
+    ($($left:ty),*) => {$(
+        impl<Right: Into<Poly>> Add<Right> for $left {
+            type Output = Poly;
+            fn add(self, right: Right) -> Poly {
+                Poly::from(self).0.into_iter().chain(right.into().0).collect()
+            }
+        }
+
+        impl<Right: Into<Poly>> Sub<Right> for $left {
+            type Output = Poly;
+            fn sub(self, right: Right) -> Poly {
+                self.add(right.into().neg())
+            }
+        }
+
+        impl<Right: Into<Poly>> Mul<Right> for $left {
+            type Output = Poly;
+            fn mul(self, right: Right) -> Poly {
+                product(&self, &right.into())
+            }
+        }
+
+        impl Neg for $left {
+            type Output = Poly;
+            fn neg(self) -> Poly {
+                self.terms().map(|(m, k)| (m.clone(), -k)).collect()
+            }
+        }
+    )*};
+}
+arithmetic!(Poly, &Poly);
+
+fn product(left: &Poly, right: &Poly) -> Poly {
+    let pairs = left.terms().flat_map(|a| right.terms().map(move |b| (a, b)));
+    pairs.map(|((a, j), (b, k))| (Monomial::new(a.0.iter().chain(&b.0).copied()), j * k)).collect()
+}

@@ -1,0 +1,88 @@
+//! What a call in a nest may do.
+
+use heddle_llvm::{Function, Place, Value};
+
+use crate::Obstacle;
+use crate::survey::is_transfer;
+
+pub(crate) enum Call {
+    /// Only tells the optimizer something.
+    Hint,
+    /// Sets or copies bytes.
+    Transfer,
+    /// An intrinsic that works on each lane of a vector.
+    Elementwise(String),
+    /// Any other function of its arguments alone, and the `errno` that it may set.
+    Pure(Function, Option<Error>),
+    Refused(Obstacle),
+}
+
+/// The values that a call may give `errno`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Error {
+    Domain,
+    Range,
+    Either,
+}
+
+const HINTS: [&str; 5] =
+    ["assume", "experimental.noalias.scope.decl", "lifetime.start", "lifetime.end", "prefetch"];
+const ELEMENTWISE: &str = "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat fptoui.sat fshl fshr \
+    maximum maximumnum maxnum minimum minimumnum minnum nearbyint rint round roundeven sadd.sat smax smin sqrt \
+    ssub.sat trunc uadd.sat umax umin usub.sat";
+const ONLY_DOMAIN_ERRORS: &str = "sqrt sin cos acos asin acosh fmod remainder";
+const ONLY_RANGE_ERRORS: &str =
+    "exp exp2 exp10 expm1 sinh cosh tanh hypot erf erfc atan atan2 cbrt ldexp";
+/// `memory(errnomem: write)`: two bits for each kind of memory, and `errno` is the third.
+const WRITES_ONLY_ERRNO: u64 = 2 << 4;
+
+pub(crate) fn classify(call: Value) -> Call {
+    let Some(callee) = call.callee() else { return Call::Refused(Obstacle::OpaqueCall) };
+    if call.call_has_attribute("convergent") {
+        return Call::Refused(Obstacle::ConvergentCall);
+    }
+    if is_transfer(call) {
+        let is_volatile = call.operand(3).as_bits() != Some(0);
+        return if is_volatile { Call::Refused(Obstacle::OrderedAccess) } else { Call::Transfer };
+    }
+    if let Some(name) = call.intrinsic_name() {
+        let short = name.trim_start_matches("llvm.");
+        if HINTS.contains(&short) {
+            return Call::Hint;
+        }
+        if is_listed(ELEMENTWISE, short) {
+            return Call::Elementwise(name);
+        }
+    }
+    let name = callee.name();
+    if ["__muldc3", "__mulsc3", "__divdc3", "__divsc3"].contains(&name.as_str()) {
+        return Call::Pure(callee, None);
+    }
+    // A constant function of nothing, such as `pthread_self`, may tell threads apart.
+    if call.may_throw()
+        || !call.will_return()
+        || call.arguments().is_empty()
+        || call.call_has_attribute("strictfp")
+    {
+        return Call::Refused(Obstacle::OpaqueCall);
+    }
+    if !call.may_read_memory() && !call.may_write_memory() {
+        return Call::Pure(callee, None);
+    }
+    let memory = callee.attribute(Place::Function, "memory").and_then(|memory| memory.number());
+    if memory != Some(WRITES_ONLY_ERRNO) {
+        return Call::Refused(Obstacle::OpaqueCall);
+    }
+    let is_in =
+        |list| is_listed(list, &name) || name.strip_suffix('f').is_some_and(|n| is_listed(list, n));
+    let error = match callee.is_declaration() {
+        true if is_in(ONLY_DOMAIN_ERRORS) => Error::Domain,
+        true if is_in(ONLY_RANGE_ERRORS) => Error::Range,
+        _ => Error::Either,
+    };
+    Call::Pure(callee, Some(error))
+}
+
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == name)
+}

@@ -1,0 +1,105 @@
+//! Lifts a loop nest to a `Scop`, with the assumptions under which the two are the same.
+//!
+//! The walk gives every integer and pointer a polynomial. The model is built from the stores
+//! backwards, and only the assumptions of the values that it uses reach the guard.
+//!
+//! Invariant: nothing here changes the IR.
+
+mod algebra;
+mod calls;
+mod model;
+mod names;
+mod rejection;
+mod steps;
+mod survey;
+mod walk;
+
+use heddle_llvm::{Block, Function, Loop, Value};
+use heddle_scop::Scop;
+
+pub use algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
+pub use rejection::{Obstacle, Rejection};
+pub use steps::{Area, Rows, Step};
+pub use survey::{Survey, depth};
+
+/// A nest as a model, and all that ties the model to the IR.
+pub struct Lifted<'isl> {
+    /// The statements, as the IR has them.
+    pub scop: Scop,
+    /// What the symbols of the polynomials below stand for.
+    pub algebra: Algebra<'isl>,
+    /// The value of each parameter.
+    pub parameters: Vec<Poly>,
+    /// The value of each input.
+    pub inputs: Vec<Operand>,
+    /// The functions that statements call.
+    pub callees: Vec<Function>,
+    /// What the guard does, in order.
+    pub steps: Vec<Step>,
+    /// The edge into the nest.
+    pub entry: (Block, Block),
+    /// The block that follows the nest.
+    pub end: Block,
+    /// The phis of `end`, and the nest's instructions that are used later, with their last values.
+    pub results: Vec<(Value, Operand)>,
+    /// The local variables whose lifetimes start or end in the nest.
+    pub locals: Vec<Value>,
+    /// Whether LLVM's vectorizer would meet no early exit and no call in the original.
+    pub is_plain: bool,
+}
+
+/// A value that the guard supplies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// One from before the nest.
+    Value(Value),
+    /// An invariant integer or address.
+    Poly(Poly),
+    /// An invariant truth value.
+    Truth(Condition),
+    /// As an input, the place where the model stores this result; as a result, what it stored.
+    Slot(Value),
+}
+
+/// What the user promises.
+#[derive(Clone, Copy, Debug)]
+pub struct Promises {
+    /// Distinct base pointers never overlap.
+    pub no_alias: bool,
+}
+
+/// The isl operations that lifting one nest may spend.
+const BUDGET: u64 = 3_000_000;
+/// Each walk but the last corrects a guess.
+const MOST_WALKS: usize = 10;
+
+/// Models the nest whose outermost loop is `nest`.
+pub fn lift<'isl>(
+    isl: &'isl heddle_isl::Context,
+    survey: &Survey,
+    nest: Loop,
+    promises: Promises,
+) -> Result<Lifted<'isl>, Rejection> {
+    survey.admit(nest)?;
+    isl.start_phase(BUDGET);
+    let from = walk::only_entry(nest).filter(|&from| nest.header().can_split_edge_from(from));
+    let from = from.ok_or(Obstacle::IrregularControl)?;
+    let mut algebra = Algebra::new(isl);
+    let mut hints = walk::Hints::default();
+    for _ in 0..MOST_WALKS {
+        hints.are_new = false;
+        let walked = walk::walk(survey, nest, &mut algebra, &mut hints);
+        if hints.are_new {
+            continue;
+        }
+        let model = walked
+            .and_then(|walked| model::build(survey, &mut algebra, &mut hints, walked, promises));
+        match model {
+            _ if algebra.gave_up => break,
+            _ if hints.are_new => {}
+            Ok(model) => return Ok(model.lifted(algebra, (from, nest.header()))),
+            Err(rejection) => return Err(hints.conditional_load.unwrap_or(rejection)),
+        }
+    }
+    Err(Obstacle::BudgetSpent.into())
+}

@@ -1,0 +1,138 @@
+//! Polynomials as the model's affine functions. Each invariant monomial is a parameter.
+
+use heddle_llvm::Opcode;
+use heddle_scop::{Affine, Interior, Loop, LoopId, Parameter, ParameterId};
+
+use super::Modeler;
+use crate::algebra::{Definition, GREATEST_COEFFICIENT, Poly, Symbol};
+use crate::names::{fresh, name_of};
+
+/// Facts with greater numbers only say that nothing overflows, which helps no plan.
+const GREATEST_IN_CONTEXT: i128 = 1 << 20;
+
+impl Modeler<'_, '_> {
+    /// Whether [`Self::affine`] takes `poly`.
+    pub(super) fn is_index(&self, poly: &Poly) -> bool {
+        self.algebra.is_affine(poly) && poly.magnitude() <= GREATEST_COEFFICIENT
+    }
+
+    /// `poly`, which must be an index, as a function of the counters of `loops`.
+    pub(super) fn affine(&mut self, poly: &Poly, loops: &[Symbol]) -> Affine {
+        let small = |number: i128| i64::try_from(number).expect("an index has small factors");
+        let mut affine = Affine::constant(small(poly.offset()));
+        for (part, factor) in self.parts(poly) {
+            let depth = loops.iter().position(|&counter| part.as_symbol() == Some(counter));
+            let variable = depth.map(Affine::counter).unwrap_or_else(|| {
+                assert!(!self.algebra.varies(&part), "a counter is used outside its loop");
+                self.model.indices.insert(part.clone());
+                Affine::parameter(self.parameter(part))
+            });
+            affine = affine + variable * small(factor);
+        }
+        affine
+    }
+
+    pub(super) fn parameter(&mut self, poly: Poly) -> ParameterId {
+        let name = poly.as_symbol().and_then(|symbol| match self.algebra.definition(symbol) {
+            Definition::Outer(value) if value.opcode() != Some(Opcode::Load) => name_of(*value),
+            Definition::Outer(value) => value.variable_name(),
+            _ => None,
+        });
+        let (index, is_new) = self.model.parameters.insert_full(poly);
+        if is_new {
+            let name = self.model.fresh_name(&name.unwrap_or_else(|| format!("p{index}")));
+            self.model.scop.parameters.push(Parameter { name });
+        }
+        ParameterId(index)
+    }
+
+    pub(super) fn loop_id(&mut self, counter: Symbol, depth: usize) -> LoopId {
+        let (index, is_new) = self.loops.insert_full(counter);
+        if is_new {
+            let Definition::Counter(origin, _) = *self.algebra.definition(counter) else {
+                unreachable!("a loop has a counter");
+            };
+            let header = origin.as_block();
+            let source = header.and_then(|header| self.survey.loop_headed_by(header));
+            let line = source.map_or(origin.location(), |source| source.location());
+            let is_counter = |phi: &heddle_llvm::Value| {
+                self.trace.terms.get(phi).is_some_and(|term| term.poly == counter.into())
+            };
+            let phis = header.into_iter().flat_map(|header| header.phis());
+            let name = phis.filter(is_counter).find_map(|phi| phi.variable_name());
+            let name = name.filter(|name| name.len() <= 4).unwrap_or_else(|| format!("i{depth}"));
+            let scop = &mut self.model.scop;
+            let name = fresh(&name, scop.parameters.iter().map(|parameter| &parameter.name));
+            scop.loops.push(Loop { name, line: line.map_or(0, |location| location.line()) });
+        }
+        LoopId(index)
+    }
+
+    /// What a clamped or periodic `position` is away from the edges.
+    pub(super) fn interior(&mut self, position: &Poly, loops: &[Symbol]) -> Option<Interior> {
+        let mut constraints = Vec::new();
+        let position = self.away_from_edges(position, &mut constraints)?;
+        if !constraints.iter().chain([&position]).all(|poly| self.is_index(poly)) {
+            return None;
+        }
+        let constraints = constraints.iter().map(|poly| self.affine(poly, loops)).collect();
+        Some(Interior { position: self.affine(&position, loops), constraints })
+    }
+
+    /// Gives the model the facts that speak only of its parameters.
+    pub(super) fn state_context(&mut self) {
+        let indices: Vec<Poly> = self.model.indices.iter().cloned().collect();
+        for fact in self.algebra.background(&indices) {
+            let is_known = |(part, _): &(Poly, i128)| self.model.indices.contains(part);
+            if fact.magnitude() <= GREATEST_IN_CONTEXT && self.parts(&fact).iter().all(is_known) {
+                let fact = self.affine(&fact, &[]);
+                self.model.scop.context.push(fact);
+            }
+        }
+    }
+
+    /// The variables of `poly` with their factors. A difference of pointers is one variable.
+    fn parts(&self, poly: &Poly) -> Vec<(Poly, i128)> {
+        let pointers = poly.filter(|m, _| m.factors().iter().any(|&s| self.algebra.is_pointer(s)));
+        let others = poly.without_offset() - &pointers;
+        let mut parts: Vec<_> =
+            others.terms().map(|(m, k)| (Poly::term(m.clone(), 1), k)).collect();
+        if !pointers.is_zero() {
+            let factor = pointers.content() * pointers.sign();
+            parts.push((pointers.scaled_down(factor), factor));
+        }
+        parts
+    }
+
+    fn away_from_edges(&mut self, poly: &Poly, constraints: &mut Vec<Poly>) -> Option<Poly> {
+        let mut plain = poly.clone();
+        for symbol in poly.symbols() {
+            if !self.algebra.symbol_varies(symbol) || self.algebra.is_counter(symbol) {
+                continue;
+            }
+            let rank = |arm: &Poly| (!self.algebra.varies(arm), arm.without_offset().terms().len());
+            let (arm, tests) = match self.algebra.definition(symbol).clone() {
+                Definition::Min(a, b) if rank(&a) <= rank(&b) => (a.clone(), vec![b - a]),
+                Definition::Min(a, b) => (b.clone(), vec![a - b]),
+                Definition::Remainder(x, by) => (x.clone(), vec![by - &x - 1, x]),
+                Definition::Choice(test, yes, no) => {
+                    let (arm, test) = match rank(&yes) <= rank(&no) {
+                        true => (yes, test),
+                        false => (no, self.algebra.not(test)),
+                    };
+                    let paths = self.algebra.paths(test)?;
+                    let convex = paths.iter().map(|path| (path, crate::algebra::constraints(path)));
+                    let mut convex = convex.filter(|(path, tests)| path.len() == tests.len());
+                    (arm, convex.next()?.1)
+                }
+                _ => return None,
+            };
+            for test in tests {
+                let test = self.away_from_edges(&test, constraints)?;
+                constraints.push(test);
+            }
+            plain = plain.replace(symbol, &self.away_from_edges(&arm, constraints)?);
+        }
+        Some(plain)
+    }
+}

@@ -1,0 +1,161 @@
+//! `memset` and `memcpy` as the loops that they once were.
+
+use heddle_llvm::Value;
+use heddle_scop::Type;
+use num_integer::Integer;
+
+use super::{Modeler, model_type};
+use crate::algebra::{Definition, Poly, Symbol, variable_strides};
+use crate::survey::is_transfer;
+use crate::walk::{CountedLoop, Event, NeedKind, Place};
+use crate::{Obstacle, Rejection};
+
+/// A transfer of so few elements is a copy of a structure, and no loop.
+const MOST_UNROLLED: i128 = 4;
+
+/// At each instance of `place`, one element moves at each of `offsets`.
+#[derive(Clone)]
+pub(super) struct Transfer {
+    pub place: Place,
+    pub offsets: Vec<Poly>,
+    pub ty: Type,
+}
+
+impl Modeler<'_, '_> {
+    pub(super) fn expand_transfers(&mut self) -> Result<(), Rejection> {
+        for position in 0..self.trace.events.len() {
+            if let (Event::Instruction(call), place) = &self.trace.events[position]
+                && is_transfer(*call)
+            {
+                let (call, place) = (*call, place.clone());
+                let transfer = self.expand(call, place, position)?;
+                self.transfers.insert(call, transfer);
+            }
+        }
+        Ok(())
+    }
+
+    /// The polynomial of an integer or pointer that is used at `place`, which the guard must justify.
+    pub(super) fn used_poly(&mut self, value: Value, place: &Place) -> Poly {
+        let term = self.trace.terms[&value].clone();
+        self.trace.commit(self.algebra, &term.needs, place);
+        self.trace.seen_from(self.algebra, &term.poly, &place.loops)
+    }
+
+    fn expand(
+        &mut self,
+        call: Value,
+        mut place: Place,
+        position: usize,
+    ) -> Result<Transfer, Rejection> {
+        let pointers: Vec<Value> =
+            call.operands().take(2).filter(|o| o.ty().is_pointer()).collect();
+        if pointers.iter().any(|pointer| pointer.ty().address_space() != Some(0))
+            || call.operand(2).ty().bits() != 64
+        {
+            return Err(Obstacle::UnsupportedOperation.at(call));
+        }
+        let addresses: Vec<Poly> = pointers.iter().map(|&p| self.used_poly(p, &place)).collect();
+        let objects: Vec<_> = addresses.iter().map(|address| self.object_of(address)).collect();
+        // Only the guard's proof that two arrays are apart makes a forward loop a `memmove`.
+        if call.intrinsic_name().as_deref() == Some("llvm.memmove") && objects[0] == objects[1] {
+            return Err(Obstacle::UnsupportedOperation.at(call));
+        }
+        let length = self.used_poly(call.operand(2), &place);
+        if !self.is_index(&length) {
+            return Err(Obstacle::NonAffineBound.at(call));
+        }
+        let claim = self.algebra.at_least_zero(&length);
+        let needs =
+            self.trace.need(NeedKind::Holds { under: crate::Condition::TRUE, claim }, &place);
+        self.trace.needs.last_mut().expect("one was just added").position = position;
+        self.trace.commit(self.algebra, &needs, &place);
+
+        let (types, factors) = self.neighbours(&objects);
+        let offsets =
+            addresses.iter().map(|a| self.algebra.base(a).map_or(a.clone(), |base| a - base));
+        let unit =
+            offsets.fold(length.content().gcd(&8), |unit, offset| unit.gcd(&offset.content()));
+        let fitting = types.into_iter().filter(|ty| unit % i128::from(ty.bytes()) == 0);
+        let ty = fitting.min_by_key(|ty| (ty.bytes(), !ty.is_floating()));
+        let ty = ty.unwrap_or(Type::Integer(8 * unit as u32));
+        let size = i128::from(ty.bytes());
+        if let Some(bytes) = length.as_constant().filter(|bytes| *bytes <= MOST_UNROLLED * size) {
+            let offsets = (0..bytes / size).map(|index| (index * size).into()).collect();
+            return Ok(Transfer { place, offsets, ty });
+        }
+
+        // One call may stand for a whole nest, whose rows the other accesses show.
+        let mut constants: Vec<i128> =
+            factors.iter().filter_map(Poly::as_constant).map(i128::abs).collect();
+        constants.sort_by(|a, b| b.cmp(a));
+        let constants = constants.into_iter().filter(|stride| *stride > size && stride % size == 0);
+        let strides = variable_strides(factors).into_iter().chain(constants.map(Poly::from));
+        let (mut offset, mut rest) = (Poly::default(), length);
+        for stride in strides.chain([size.into()]) {
+            let Some(count) = rest.divide_exactly(&stride).filter(|count| *count != 1.into())
+            else {
+                continue;
+            };
+            if stride.content() % size != 0 || self.algebra.varies(&stride) {
+                continue;
+            }
+            if stride.degree() > 0 {
+                let claim = self.algebra.at_least_zero(&(&stride - 1));
+                let needs = self
+                    .trace
+                    .need(NeedKind::Holds { under: crate::Condition::TRUE, claim }, &place);
+                self.trace.commit(self.algebra, &needs, &place);
+            }
+            if let Some(fields) =
+                count.as_constant().filter(|n| *n <= MOST_UNROLLED && stride == size.into())
+            {
+                let offsets = (0..fields).map(|field| &offset + field * size).collect();
+                return Ok(Transfer { place, offsets, ty });
+            }
+            let counter = self.algebra.symbol(Definition::Counter(call, place.loops.len()));
+            let bounds = vec![counter.into(), &count - 1 - counter];
+            self.trace
+                .loops
+                .insert(counter, CountedLoop { first: 0.into(), last: count - 1, bounds });
+            place.loops.push(counter);
+            offset = offset + &stride * counter;
+            rest = stride;
+        }
+        Ok(Transfer { place, offsets: vec![offset], ty })
+    }
+
+    /// The symbol that all addresses in one array, or in the rows of one table, have in common.
+    fn object_of(&self, address: &Poly) -> Option<Symbol> {
+        let base = self.algebra.base(address)?;
+        match self.algebra.definition(base) {
+            Definition::Row(entry) => self.algebra.base(entry),
+            Definition::Choice(_, yes, no) => self.algebra.base(yes).min(self.algebra.base(no)),
+            _ => Some(base),
+        }
+    }
+
+    /// The types and the strides of the loads and stores in `objects`.
+    fn neighbours(&self, objects: &[Option<Symbol>]) -> (Vec<Type>, Vec<Poly>) {
+        let (mut types, mut factors) = (Vec::new(), Vec::new());
+        for (event, _) in &self.trace.events {
+            let Event::Instruction(access) = *event else { continue };
+            let Some(term) = access.address().and_then(|address| self.trace.terms.get(&address))
+            else {
+                continue;
+            };
+            let ty = access.accessed_type().and_then(|ty| model_type(ty, access).ok());
+            if let Some(ty) = ty
+                .filter(|ty| *ty != Type::Pointer && objects.contains(&self.object_of(&term.poly)))
+            {
+                types.push(ty);
+                let parts = self.algebra.by_varying(&term.poly).into_iter();
+                let is_counter = |factors: &[Symbol]| matches!(factors, &[only] if self.algebra.is_counter(only));
+                factors.extend(
+                    parts.filter(|(m, _)| is_counter(m.factors())).map(|(_, factor)| factor),
+                );
+            }
+        }
+        (types, factors)
+    }
+}

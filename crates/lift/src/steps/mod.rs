@@ -1,0 +1,289 @@
+//! What the guard has to do, in an order in which it loads nothing that the original would not.
+//!
+//! A load waits for every test that the original makes before it. A test over the whole domain may
+//! need a later load; its first instance then stands in for it until that load is done.
+
+mod areas;
+mod claims;
+
+use heddle_llvm::{Type, Value};
+use indexmap::{IndexMap, IndexSet};
+
+use crate::algebra::{Condition, Definition, Poly, Symbol};
+use crate::model::{Footprint, Modeler};
+use crate::walk::{Need, NeedKind, Place, at_point, condition_at_point};
+use crate::{Obstacle, Operand, Promises, Rejection};
+
+/// One thing that the guard does. The original runs as soon as a test fails.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// Tests an invariant condition.
+    Holds(Condition),
+    /// Reads the value of a [`Definition::Load`].
+    Load(Symbol),
+    /// Tests that different subscripts of a written array reach different bytes.
+    Separate {
+        /// The array.
+        name: String,
+        /// Each stride, with the greatest difference of its subscripts.
+        spans: Vec<(Poly, Poly)>,
+        /// The bytes of an element.
+        size: i64,
+    },
+    /// Tests that a field is the same in all entries of a table.
+    Uniform {
+        /// The addresses of the field.
+        fields: Rows,
+        /// Its type.
+        ty: Type,
+        /// If present, the field this many bytes further is subtracted.
+        minus: Option<i64>,
+        /// What it must be.
+        value: Poly,
+    },
+    /// Tests that some areas share no byte, nor do the rows of a written one.
+    Apart {
+        /// The areas.
+        areas: Vec<Area>,
+        /// The indices of those that must not meet.
+        pairs: Vec<(usize, usize)>,
+    },
+}
+
+/// Evenly spaced addresses in a table.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rows {
+    /// The lowest.
+    pub first: Poly,
+    /// The highest.
+    pub last: Poly,
+    /// The distance of neighbours in bytes.
+    pub step: i64,
+}
+
+/// A run of bytes, or one run in each row of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Area {
+    /// What the user calls it.
+    pub name: String,
+    /// The address of the first byte, or its offset in each row.
+    pub first: Poly,
+    /// The same for the last byte.
+    pub last: Poly,
+    /// Where the pointers to the rows are.
+    pub rows: Option<Rows>,
+    /// Whether the nest stores to it.
+    pub is_written: bool,
+}
+
+/// With parameters below this, and small factors, nothing in the model reaches 2^48.
+const PARAMETER_LIMIT: i128 = 1 << 40;
+
+struct Planner<'m, 'a, 'isl> {
+    modeler: &'m mut Modeler<'a, 'isl>,
+    steps: IndexSet<Step>,
+    /// The symbols that have been loaded, each with an instruction that it stands for.
+    loaded: IndexMap<Symbol, Value>,
+    deferred: Vec<Condition>,
+    /// The committed needs that speak of row tables.
+    tables: Vec<Need>,
+}
+
+pub(crate) fn plan(
+    modeler: &mut Modeler,
+    footprints: &[Footprint],
+    promises: Promises,
+) -> Result<Vec<Step>, Rejection> {
+    let mut needs: Vec<_> = modeler.trace.committed.iter().cloned().collect();
+    needs.sort_by_key(|(id, _)| (modeler.trace.needs[*id].position, *id));
+    let mut planner = Planner {
+        modeler,
+        steps: IndexSet::new(),
+        loaded: IndexMap::new(),
+        deferred: Vec::new(),
+        tables: Vec::new(),
+    };
+    for (id, place) in needs {
+        let need = planner.modeler.trace.needs[id].clone();
+        match need.kind {
+            NeedKind::Holds { under, claim } => planner.claim(under, claim, &place)?,
+            NeedKind::Hoist { load, symbol } => planner.hoist(load, symbol, &place)?,
+            NeedKind::Same(a, b) => {
+                let difference = Poly::from(a) - b;
+                planner.at_least_zero(&difference)?;
+                planner.at_least_zero(&-difference)?;
+            }
+            NeedKind::Row { .. } | NeedKind::Uniform { .. } => planner.tables.push(need),
+            NeedKind::Recurrence(_) => {}
+        }
+    }
+    planner.limit_sizes()?;
+    for condition in std::mem::take(&mut planner.deferred) {
+        planner.steps.insert(Step::Holds(condition));
+    }
+    planner.test_memory(footprints, promises)?;
+    planner.check_loads()?;
+    Ok(planner.steps.into_iter().collect())
+}
+
+impl Planner<'_, '_, '_> {
+    fn claim(
+        &mut self,
+        under: Condition,
+        claim: Condition,
+        place: &Place,
+    ) -> Result<(), Rejection> {
+        let Modeler { trace, algebra, .. } = &mut *self.modeler;
+        let [under, claim] =
+            [under, claim].map(|part| trace.condition_seen_from(algebra, part, &place.loops));
+        // The facts simplify all other tests, so they are tested as they are.
+        if under == Condition::TRUE {
+            let facts = algebra.hull(claim).into_iter().filter(|fact| algebra.facts.contains(fact));
+            for fact in facts.collect::<Vec<_>>() {
+                self.at_least_zero(&fact)?;
+            }
+        }
+        let fails = self.modeler.algebra.and_not(under, claim);
+        let mut waits = false;
+        for test in claims::never(self.modeler, fails, place)? {
+            waits |= !self.test(test)?;
+        }
+        if waits {
+            let Modeler { trace, algebra, .. } = &mut *self.modeler;
+            let fails = algebra.and(fails, place.condition);
+            let first = &trace.early_iterations(algebra, &place.loops)[0];
+            let fails = condition_at_point(algebra, fails, first);
+            let holds = algebra.not(fails);
+            if !algebra.condition_varies(holds) && self.is_ready(holds) {
+                self.test(holds)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads `symbol` where the original's `load` runs in some early iteration.
+    fn hoist(&mut self, load: Value, symbol: Symbol, place: &Place) -> Result<(), Rejection> {
+        if self.loaded.contains_key(&symbol) {
+            return Ok(());
+        }
+        let twins = self.modeler.trace.needs.iter().filter_map(|need| match need.kind {
+            NeedKind::Hoist { symbol: other, .. } if other == symbol => Some(need.place.clone()),
+            _ => None,
+        });
+        let places: Vec<Place> = [place.clone()].into_iter().chain(twins).collect();
+        let is_safe = load.is_speculatable()
+            && load.address().is_some_and(|address| {
+                address.underlying_object().function().is_none()
+                    || !address.underlying_object().is_instruction()
+            });
+        let reached = if is_safe {
+            Some(Condition::TRUE)
+        } else {
+            places.iter().find_map(|place| self.reached_early(place))
+        };
+        let Some(reached) = reached else {
+            let hints = &mut *self.modeler.hints;
+            hints.are_new |= hints.varying_loads.insert(load);
+            return Err(*hints.conditional_load.get_or_insert(Obstacle::ConditionalLoad.at(load)));
+        };
+        self.test(reached)?;
+        self.steps.insert(Step::Load(symbol));
+        self.loaded.insert(symbol, load);
+        for condition in std::mem::take(&mut self.deferred) {
+            self.test(condition)?;
+        }
+        Ok(())
+    }
+
+    /// A condition, testable now, under which `place` has an instance.
+    fn reached_early(&mut self, place: &Place) -> Option<Condition> {
+        let points = self.modeler.trace.early_iterations(self.modeler.algebra, &place.loops);
+        points.iter().enumerate().find_map(|(delay, point)| {
+            let Modeler { trace, algebra, .. } = &mut *self.modeler;
+            let mut reached = condition_at_point(algebra, place.condition, point);
+            // A loop that is entered has its first iteration.
+            for bound in trace.bounds(&place.loops).iter().filter(|_| delay > 0) {
+                let bound = at_point(algebra, bound, point);
+                let holds = algebra.at_least_zero(&bound);
+                reached = algebra.and(reached, holds);
+            }
+            if reached == Condition::FALSE || algebra.condition_varies(reached) {
+                return None;
+            }
+            let hull = algebra.hull(reached);
+            (self.is_ready(reached) && self.modeler.is_plausible(&hull)).then_some(reached)
+        })
+    }
+
+    fn limit_sizes(&mut self) -> Result<(), Rejection> {
+        for fact in self.modeler.algebra.facts.clone() {
+            self.at_least_zero(&fact)?;
+        }
+        let factors = self.modeler.trace.loops.values().flat_map(|counted| &counted.bounds);
+        let greatest = factors.map(|bound| bound.without_offset().magnitude()).max().unwrap_or(1);
+        let limit = PARAMETER_LIMIT / (greatest >> 5).max(1);
+        for index in self.modeler.model.indices.clone() {
+            for room in [&index + limit, -&index + limit] {
+                if !self.modeler.algebra.proves(&[], &room) {
+                    self.at_least_zero(&room)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Every load that the model rests on must be among the steps.
+    fn check_loads(&self) -> Result<(), Rejection> {
+        let Modeler { model, algebra, .. } = &*self.modeler;
+        let operands = model.inputs.iter().chain(model.results.iter().map(|(_, operand)| operand));
+        let mut polys: Vec<Poly> = model.parameters.iter().cloned().collect();
+        for operand in operands {
+            match operand {
+                Operand::Poly(poly) => polys.push(poly.clone()),
+                Operand::Truth(condition) => polys.extend(algebra.polys_of(*condition)),
+                Operand::Value(_) | Operand::Slot(_) => {}
+            }
+        }
+        for step in &self.steps {
+            if let Step::Holds(condition) = step {
+                polys.extend(algebra.polys_of(*condition));
+            }
+        }
+        if polys.iter().all(|poly| self.is_loaded(poly)) {
+            Ok(())
+        } else {
+            Err(Obstacle::ConditionalLoad.into())
+        }
+    }
+
+    fn at_least_zero(&mut self, poly: &Poly) -> Result<bool, Rejection> {
+        let condition = self.modeler.algebra.at_least_zero(poly);
+        self.test(condition)
+    }
+
+    /// Adds a test now if its loads are done, and tells whether they were.
+    fn test(&mut self, condition: Condition) -> Result<bool, Rejection> {
+        let is_ready = self.is_ready(condition);
+        match condition {
+            Condition::TRUE => {}
+            Condition::FALSE => return Err(Obstacle::NeverApplies.into()),
+            _ if is_ready => _ = self.steps.insert(Step::Holds(condition)),
+            _ => self.deferred.push(condition),
+        }
+        Ok(is_ready)
+    }
+
+    fn is_ready(&self, condition: Condition) -> bool {
+        self.modeler.algebra.polys_of(condition).iter().all(|poly| self.is_loaded(poly))
+    }
+
+    fn is_loaded(&self, poly: &Poly) -> bool {
+        let algebra = &self.modeler.algebra;
+        let is_load = |leaf: &Symbol| matches!(algebra.definition(*leaf), Definition::Load(..));
+        algebra
+            .leaves(poly)
+            .iter()
+            .filter(|leaf| is_load(leaf))
+            .all(|leaf| self.loaded.contains_key(leaf))
+    }
+}

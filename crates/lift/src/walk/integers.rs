@@ -1,0 +1,487 @@
+//! The terms of integers and pointers.
+//!
+//! Sums, products and truncations are right modulo the width with no assumption. Whatever looks at
+//! the sign or the high bits needs the polynomial to lie in range.
+
+use heddle_llvm::{Opcode, TypeKind, Value};
+
+use super::{Edge, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
+use crate::algebra::{Condition, Definition, Poly, signed, width};
+
+/// How many instructions before the region are looked through.
+pub(super) const MOST_OUTER_DEPTH: usize = 24;
+/// Values of 64 bits count as in range up to here, so that the guard's own sums cannot overflow.
+const WIDE_LIMIT: i128 = 1 << 62;
+
+impl Walker<'_, '_> {
+    /// The term of `value` at the current place.
+    pub(super) fn term(&mut self, value: Value) -> Term {
+        if let Some(term) = self.trace.terms.get(&value) {
+            return Term {
+                poly: self.trace.seen_from(self.algebra, &term.poly, &self.place.loops),
+                ..term.clone()
+            };
+        }
+        let term = if let Some(constant) = value.as_int() {
+            Term::exact(i128::from(constant))
+        } else if value.is_undefined() && !value.ty().is_pointer() {
+            Term::exact(0)
+        } else {
+            self.outer_depth += 1;
+            let expanded =
+                (self.outer_depth < MOST_OUTER_DEPTH).then(|| self.evaluate(value)).flatten();
+            self.outer_depth -= 1;
+            expanded.unwrap_or_else(|| Term::exact(self.algebra.symbol(Definition::Outer(value))))
+        };
+        self.trace.terms.insert(value, term.clone());
+        term
+    }
+
+    pub(super) fn data(&mut self, instruction: Value) -> Term {
+        Term::exact(self.algebra.symbol(Definition::Data(instruction)))
+    }
+
+    /// The term of an instruction or constant expression, unless it is best seen as one symbol.
+    pub(super) fn evaluate(&mut self, value: Value) -> Option<Term> {
+        let opcode = value.opcode().or(value.const_opcode())?;
+        let is_operand = |operand: Value| is_integer(operand.ty()) || is_truth(operand.ty());
+        if !matches!(opcode, Opcode::Call | Opcode::ExtractValue)
+            && !value.operands().all(is_operand)
+        {
+            return None;
+        }
+        let bits = width(value.ty());
+        let operand = |index| value.operand(index);
+        let term = match opcode {
+            Opcode::Add | Opcode::Sub | Opcode::Mul => self.arithmetic(
+                opcode,
+                operand(0),
+                operand(1),
+                value.is_instruction() && value.has_nsw(),
+            )?,
+            Opcode::Or if value.is_disjoint_or() => {
+                self.arithmetic(Opcode::Add, operand(0), operand(1), true)?
+            }
+            Opcode::Xor if operand(1).as_int() == Some(-1) => {
+                let term = self.term(operand(0));
+                Term { poly: -&term.poly - 1, ..term }
+            }
+            Opcode::Shl => {
+                let term = self.term(operand(0));
+                let poly =
+                    &term.poly * shift_factor(value).filter(|_| term.poly.magnitude() < 1 << 60)?;
+                Term { poly, is_exact: term.is_exact && value.has_nsw(), needs: term.needs }
+            }
+            Opcode::Trunc | Opcode::Freeze | Opcode::PtrToInt | Opcode::PtrToAddr => {
+                self.narrowed(value)?
+            }
+            Opcode::SExt | Opcode::ZExt if is_truth(operand(0).ty()) => {
+                let (truth, set) =
+                    (self.truth(operand(0)), if opcode == Opcode::SExt { -1 } else { 1 });
+                self.selected(truth, Term::exact(set), Term::exact(0))?
+            }
+            Opcode::SExt => self.signed(operand(0))?,
+            Opcode::ZExt => self.unsigned(operand(0))?,
+            Opcode::And => self.masked(value)?,
+            Opcode::LShr
+            | Opcode::AShr
+            | Opcode::UDiv
+            | Opcode::SDiv
+            | Opcode::URem
+            | Opcode::SRem => self.division(value, opcode)?,
+            Opcode::Select => {
+                let (truth, yes, no) =
+                    (self.truth(operand(0)), self.term(operand(1)), self.term(operand(2)));
+                self.selected(truth, yes, no)?
+            }
+            Opcode::GetElementPtr => self.element_address(value)?,
+            Opcode::Load => self.load(value)?,
+            Opcode::Call => self.intrinsic(value)?,
+            Opcode::ExtractValue if value.indices() == [0] => {
+                self.checked_arithmetic(operand(0))?.0
+            }
+            _ => return None,
+        };
+        let is_small = term.poly.terms().len() <= 48 && term.poly.degree() <= 8;
+        if !is_small || term.poly.magnitude() > 1 << 63 {
+            return None;
+        }
+        Some(match term.poly.as_constant() {
+            Some(constant) => Term::exact(wrapped(constant, bits)).needing(&term.needs),
+            None => term,
+        })
+    }
+
+    /// The term that `phi` takes from `edges`, unless data decides between different ones.
+    pub(super) fn incoming_term(&mut self, phi: Value, edges: &[Edge]) -> Option<Term> {
+        let (last, others) = edges.split_last()?;
+        let mut term = self.term(incoming(phi, last.from));
+        for edge in others.iter().rev() {
+            let arm = self.term(incoming(phi, edge.from));
+            term = self.selected(
+                Truth { condition: edge.condition, needs: Needs::default() },
+                arm,
+                term,
+            )?;
+        }
+        Some(term)
+    }
+
+    /// `value` read as signed.
+    pub(super) fn signed(&mut self, value: Value) -> Option<Term> {
+        let term = self.term(value);
+        if term.is_exact {
+            return Some(term);
+        }
+        let (least, most) = signed(width(value.ty()));
+        self.within(term, least, most)
+    }
+
+    /// `value` read as unsigned.
+    pub(super) fn unsigned(&mut self, value: Value) -> Option<Term> {
+        let term = self.term(value);
+        self.low_bits(term, width(value.ty()), true)
+    }
+
+    /// The low `bits` of `term`; `are_all` tells that it has no others.
+    fn low_bits(&mut self, term: Term, bits: u32, are_all: bool) -> Option<Term> {
+        let modulus = Poly::from(1 << bits);
+        let (least, most) = self.algebra.interval(&term.poly);
+        // Bytes use all their range, and a mask is there to wrap. Wider sizes and indices do not.
+        let wraps = match bits {
+            32 | 64 => term.poly.degree() == 0 || self.algebra.is_data(&term.poly),
+            _ => !are_all || !self.algebra.varies(&term.poly) || self.algebra.is_data(&term.poly),
+        };
+        if wraps && (bits < 64 || term.poly.degree() == 0) {
+            return Some(
+                Term::exact(self.algebra.remainder(&term.poly, &modulus)).needing(&term.needs),
+            );
+        }
+        if least >= 0 && most < 1 << bits.min(63) {
+            return Some(Term { is_exact: true, ..term });
+        }
+        if term.is_exact && are_all && !self.algebra.is_data(&term.poly) {
+            let needs = self.need_at_least_zero(&term.poly);
+            return Some(term.needing(&needs));
+        }
+        self.within(term, 0, (1 << bits) - 1)
+    }
+
+    /// `term` as an exact value, at the price of a range that the guard must show.
+    pub(super) fn within(&mut self, term: Term, least: i128, most: i128) -> Option<Term> {
+        let (low, high) = self.algebra.interval(&term.poly);
+        let mut needs = Needs::default();
+        for (is_plain, room) in [
+            (low >= least, &term.poly - least.max(-WIDE_LIMIT)),
+            (high <= most.min(i64::MAX.into()), -&term.poly + most.min(WIDE_LIMIT)),
+        ] {
+            if !is_plain {
+                if self.algebra.is_data(&term.poly) {
+                    return None;
+                }
+                needs = needs.and(&self.need_at_least_zero(&room));
+            }
+        }
+        Some(Term { is_exact: true, ..term.needing(&needs) })
+    }
+
+    fn arithmetic(
+        &mut self,
+        opcode: Opcode,
+        left: Value,
+        right: Value,
+        never_wraps: bool,
+    ) -> Option<Term> {
+        let (left, right) = (self.term(left), self.term(right));
+        let poly = match opcode {
+            Opcode::Add => &left.poly + &right.poly,
+            Opcode::Sub => &left.poly - &right.poly,
+            _ => {
+                left.poly
+                    .magnitude()
+                    .checked_mul(right.poly.magnitude())
+                    .filter(|&p| p < 1 << 100)?;
+                &left.poly * &right.poly
+            }
+        };
+        let is_exact = never_wraps && left.is_exact && right.is_exact;
+        Some(self.with_equal_rows(Term { poly, is_exact, needs: left.needs.and(&right.needs) }))
+    }
+
+    /// The result of `llvm.sadd.with.overflow` or its kin, and what it needs not to overflow.
+    pub(super) fn checked_arithmetic(&mut self, call: Value) -> Option<(Term, Option<Needs>)> {
+        let name = call.intrinsic_name()?;
+        let (sign, operation) =
+            name.strip_prefix("llvm.")?.strip_suffix(".with.overflow")?.split_at(1);
+        let opcode = [("add", Opcode::Add), ("sub", Opcode::Sub), ("mul", Opcode::Mul)]
+            .into_iter()
+            .find(|(known, _)| *known == operation)?
+            .1;
+        let (left, right) = (call.operand(0), call.operand(1));
+        let result =
+            is_integer(left.ty()).then(|| self.arithmetic(opcode, left, right, false))??;
+        let bits = left.ty().bits();
+        let (operands, (least, most)) = match sign {
+            "s" => (self.signed(left).zip(self.signed(right)), signed(bits)),
+            _ => (self.unsigned(left).zip(self.unsigned(right)), (0, (1 << bits) - 1)),
+        };
+        let same = |walker: &mut Self, read: &Term, value| read.poly == walker.term(value).poly;
+        let operands = operands.filter(|(a, b)| same(self, a, left) && same(self, b, right));
+        let fits = operands.and_then(|(a, b)| {
+            Some(self.within(result.clone(), least, most)?.needs.and(&a.needs).and(&b.needs))
+        });
+        Some((result, fits))
+    }
+
+    fn narrowed(&mut self, value: Value) -> Option<Term> {
+        let term = self.term(value.operand(0));
+        let is_exact = match value.opcode() {
+            Some(Opcode::Trunc) => term.is_exact && value.has_nsw(),
+            Some(Opcode::Freeze) => false,
+            _ => term.is_exact && width(value.ty()) == 64,
+        };
+        // Frozen poison is some value of the type, which the guard's own freezing may not match.
+        if value.opcode() == Some(Opcode::Freeze) && self.algebra.is_data(&term.poly) {
+            return None;
+        }
+        let ((low, high), (least, most)) =
+            (self.algebra.interval(&term.poly), signed(width(value.ty())));
+        Some(Term { is_exact: is_exact || (low >= least && high <= most), ..term })
+    }
+
+    fn masked(&mut self, value: Value) -> Option<Term> {
+        let bits = width(value.ty());
+        let mask = value.operand(1).as_bits().filter(|&mask| mask != 0)?;
+        let (low, high) = (mask.trailing_zeros(), 64 - mask.leading_zeros());
+        if mask.count_ones() != high - low {
+            return None;
+        }
+        let term = self.term(value.operand(0));
+        // A mask of 31 bits or more only tells what the optimizer knew of an extension.
+        let kept = match high {
+            _ if high == bits => term,
+            31.. if !self.algebra.is_data(&term.poly) => self.within(term, 0, (1 << high) - 1)?,
+            _ => self.low_bits(term, high, false)?,
+        };
+        let unit = Poly::from(1 << low);
+        Some(Term { poly: self.algebra.quotient(&kept.poly, &unit) * unit, ..kept })
+    }
+
+    fn division(&mut self, value: Value, opcode: Opcode) -> Option<Term> {
+        let is_shift = matches!(opcode, Opcode::LShr | Opcode::AShr);
+        let is_signed = matches!(opcode, Opcode::AShr | Opcode::SDiv | Opcode::SRem);
+        let read = if is_signed { Self::signed } else { Self::unsigned };
+        let source = value.operand(0);
+        let mut divisor = if is_shift {
+            Term::exact(shift_factor(value)?)
+        } else {
+            read(self, value.operand(1))?
+        };
+        let mut dividend = None;
+        // `ashr (shl x, 32), 32` extends the low half of `x`.
+        if is_shift
+            && source.opcode() == Some(Opcode::Shl)
+            && let Some(raised) = shift_factor(source)
+        {
+            let (term, room) = (self.term(source.operand(0)), (1 << width(value.ty())) / raised);
+            let (least, most) = if is_signed { (-room / 2, room / 2 - 1) } else { (0, room - 1) };
+            if room < 1 << 31 {
+                return None;
+            }
+            let term = self.within(term, least, most)?;
+            dividend = Some(Term { poly: &term.poly * raised, ..term });
+        }
+        let dividend = dividend.or_else(|| read(self, source))?;
+        let sign = divisor.poly.as_constant().map_or(1, i128::signum);
+        if sign == 0
+            || self.algebra.varies(&divisor.poly)
+            || self.algebra.is_data(&dividend.poly)
+            || divisor.poly.magnitude() > WIDE_LIMIT
+        {
+            return None;
+        }
+        divisor.poly = divisor.poly * sign;
+        let mut needs =
+            dividend.needs.and(&divisor.needs).and(&self.need_at_least_zero(&(&divisor.poly - 1)));
+        let is_remainder = matches!(opcode, Opcode::URem | Opcode::SRem);
+        // Strides in bytes are multiples of the element's size, though flang does not say so.
+        let has_strides = self
+            .algebra
+            .by_varying(&dividend.poly)
+            .iter()
+            .any(|(m, factor)| !m.factors().is_empty() && factor.degree() > 0);
+        let is_exact =
+            !is_remainder && (value.is_exact() || (opcode == Opcode::AShr && has_strides));
+        if is_exact && let Some(quotient) = self.exact_quotient(&dividend.poly, &divisor.poly) {
+            return Some(Term { poly: &quotient.poly * sign, ..quotient.needing(&needs) });
+        }
+        if matches!(opcode, Opcode::SDiv | Opcode::SRem) {
+            needs = needs.and(&self.need_at_least_zero(&dividend.poly));
+        }
+        let poly = match is_remainder {
+            true => self.algebra.remainder(&dividend.poly, &divisor.poly),
+            false => self.algebra.quotient(&dividend.poly, &divisor.poly) * sign,
+        };
+        Some(Term { poly, is_exact: true, needs })
+    }
+
+    /// The quotient by a positive invariant, if the factor of each counter is a multiple of it.
+    pub(super) fn exact_quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Option<Term> {
+        let mut quotient = Term::exact(0);
+        for (varying, factor) in self.algebra.by_varying(dividend) {
+            let (whole, rest) = factor.divide(divisor, |_| true);
+            let (sign, rest) = (rest.sign(), &rest * rest.sign());
+            let remainder = self.algebra.remainder(&rest, divisor);
+            if remainder.as_constant().is_some_and(|left| left != 0) {
+                return None;
+            }
+            // One symbol serves `end - begin` and `begin - end`.
+            let part = whole + self.algebra.quotient(&rest, divisor) * sign;
+            quotient.poly = quotient.poly + Poly::term(varying, 1) * part;
+            quotient.needs = quotient.needs.and(&self.need_at_least_zero(&-remainder));
+        }
+        Some(quotient)
+    }
+
+    fn selected(&mut self, test: Truth, yes: Term, no: Term) -> Option<Term> {
+        let is_exact = yes.is_exact && no.is_exact;
+        if yes.poly == no.poly {
+            return Some(Term { is_exact, ..yes.needing(&no.needs) });
+        }
+        let plain = self.without_equalities(test.condition);
+        let is_data = self.algebra.is_data(&yes.poly) || self.algebra.is_data(&no.poly);
+        if is_data || self.algebra.data_in(plain.condition).is_some() {
+            return None;
+        }
+        let holds =
+            if self.outer_depth > 0 { plain.condition } else { self.simplify(plain.condition) };
+        let fails = self.algebra.not(holds);
+        let needs = test.needs.and(&plain.needs);
+        let needs = needs
+            .and(&self.needed_under(&yes.needs, holds))
+            .and(&self.needed_under(&no.needs, fails));
+        Some(Term { poly: self.algebra.choice(holds, yes.poly, no.poly), is_exact, needs })
+    }
+
+    /// `needs`, with their claims confined to where `condition` holds.
+    pub(super) fn needed_under(&mut self, needs: &Needs, condition: Condition) -> Needs {
+        needs.iter().filter(|_| condition != Condition::FALSE).fold(Needs::default(), |all, id| {
+            let need = &self.trace.needs[id];
+            match need.kind {
+                NeedKind::Holds { under, claim }
+                    if self.place.loops.starts_with(&need.place.loops)
+                        && self.algebra.condition_varies(claim) =>
+                {
+                    let under = self.algebra.and(under, condition);
+                    all.and(&self.need(NeedKind::Holds { under, claim }))
+                }
+                _ => all.and(&Needs::of(id)),
+            }
+        })
+    }
+
+    fn element_address(&mut self, gep: Value) -> Option<Term> {
+        let mut address = Term { is_exact: false, ..self.term(gep.operand(0)) };
+        let mut ty = gep.gep_source_type()?;
+        let layout = self.survey.layout;
+        for (position, index) in gep.operands().skip(1).enumerate() {
+            if position > 0 && ty.kind() == TypeKind::Struct {
+                let field = usize::try_from(index.as_int()?).ok()?;
+                address.poly = address.poly + i128::from(layout.field_offset(ty, field));
+                ty = ty.parts()[field];
+                continue;
+            }
+            if position > 0 {
+                ty = ty.element()?;
+            }
+            let index = match width(index.ty()) {
+                64 => self.term(index),
+                1 => return None,
+                _ => self.signed(index)?,
+            };
+            address.poly = address.poly + index.poly * i128::from(layout.stride_bytes(ty));
+            address.needs = address.needs.and(&index.needs);
+        }
+        Some(address)
+    }
+
+    fn intrinsic(&mut self, call: Value) -> Option<Term> {
+        let name = call.intrinsic_name()?;
+        let name = name.strip_prefix("llvm.")?;
+        if name == "threadlocal.address" {
+            return Some(Term::exact(self.algebra.symbol(Definition::Outer(call.operand(0)))));
+        }
+        let (read, sign): (fn(&mut Self, Value) -> _, _) = match name {
+            "smin" => (Self::signed, 1),
+            "umin" => (Self::unsigned, 1),
+            "smax" | "abs" => (Self::signed, -1),
+            "umax" | "usub.sat" => (Self::unsigned, -1),
+            _ => return None,
+        };
+        let a = read(self, call.operand(0))?;
+        let b = if name == "abs" {
+            Term { poly: -&a.poly, ..a.clone() }
+        } else {
+            read(self, call.operand(1))?
+        };
+        let needs = a.needs.and(&b.needs);
+        let (a, b) =
+            if name == "usub.sat" { (a.poly - b.poly, 0.into()) } else { (a.poly, b.poly) };
+        if self.algebra.is_data(&a) || self.algebra.is_data(&b) {
+            return None;
+        }
+        let whole = self.whole_chunks.get(&call).copied().map(|whole| self.term(whole).poly);
+        let mut term = Term::exact(0).needing(&needs);
+        for (winner, loser) in [(&a, &b), (&b, &a)] {
+            let margin = (loser - winner) * sign;
+            let is_usual =
+                whole.as_ref() == Some(winner) || (sign < 0 && self.is_plain_size(winner, loser));
+            if is_usual {
+                term.needs = needs.and(&self.need_at_least_zero(&margin));
+            }
+            let is_known = if self.outer_depth > 0 {
+                self.algebra.proves(&[], &margin)
+            } else {
+                self.proves(&margin)
+            };
+            if is_usual || is_known {
+                term.poly = winner.clone();
+                return Some(self.in_signed_range(term, call));
+            }
+        }
+        term.poly = self.algebra.min(a * sign, b * sign) * sign;
+        Some(self.in_signed_range(term, call))
+    }
+
+    /// An unsigned result is exact only as far as the signed range reaches.
+    fn in_signed_range(&self, term: Term, of: Value) -> Term {
+        let is_exact =
+            width(of.ty()) == 64 || self.algebra.interval(&term.poly).1 <= signed(width(of.ty())).1;
+        Term { is_exact, ..term }
+    }
+
+    /// Whether `max(size, floor)` only keeps a size from being negative or a trip count from being
+    /// zero, as compilers write it, and is no edge such as `max(k - 1, 0)` for a counter `k`.
+    fn is_plain_size(&self, size: &Poly, floor: &Poly) -> bool {
+        let is_counter = |leaf| matches!(self.algebra.definition(leaf), Definition::Outer(value) if value.opcode() == Some(Opcode::Phi));
+        let is_floor =
+            floor.as_constant().is_some_and(|floor| (0..=4).contains(&floor)) || *floor == -size;
+        is_floor
+            && !self.algebra.varies(size)
+            && size.without_offset().as_symbol().is_some_and(|symbol| {
+                floor.degree() == 0
+                    || matches!(self.algebra.definition(symbol), Definition::Quotient(..))
+            })
+            && !self.algebra.leaves(size).into_iter().any(is_counter)
+    }
+}
+
+/// 2 to the constant amount of a shift.
+fn shift_factor(shift: Value) -> Option<i128> {
+    let amount = shift.operand(1).as_bits()?;
+    (amount < u64::from(width(shift.ty())).min(63)).then(|| 1 << amount)
+}
+
+fn wrapped(constant: i128, bits: u32) -> i128 {
+    (constant << (128 - bits)) >> (128 - bits)
+}

@@ -1,0 +1,327 @@
+//! The walk: symbolic execution of a region's blocks, each once, along its usual path.
+//!
+//! The walk guesses (the step of a phi, the side of an invariant branch that does the work) and
+//! checks each guess later. A wrong one leaves a hint, and the walk starts again.
+
+mod branches;
+mod integers;
+mod loads;
+mod loops;
+mod recurrences;
+mod trace;
+mod truths;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use heddle_llvm::{Block, Loop, Opcode, Type, Value};
+
+pub(crate) use loops::only_entry;
+pub(crate) use trace::*;
+
+use crate::algebra::{Algebra, Condition, Poly, Symbol};
+use crate::calls::{Call, classify};
+use crate::rejection::{MOST_INSTRUCTIONS, limit};
+use crate::{Obstacle, Rejection, Survey};
+
+/// What earlier walks of the same region have learnt.
+#[derive(Default)]
+pub(crate) struct Hints {
+    /// Whether the last walk learnt something that makes its own result wrong or poor.
+    pub are_new: bool,
+    pub phis: HashMap<Value, recurrences::Learnt>,
+    /// The first load that could not be hoisted, which explains a later rejection best.
+    pub conditional_load: Option<Rejection>,
+    /// Loads from an invariant address that the region may write.
+    pub varying_loads: HashSet<Value>,
+    /// The bases of row tables.
+    pub tables: HashSet<Symbol>,
+}
+
+pub(crate) struct Walker<'a, 'isl> {
+    survey: &'a Survey,
+    algebra: &'a mut Algebra<'isl>,
+    hints: &'a mut Hints,
+    trace: Trace,
+    place: Place,
+    /// The loops that are being walked, outermost first.
+    open: Vec<Loop>,
+    /// What each invariant address holds, so that all its loads give one symbol.
+    cells: HashMap<(Poly, Type), Term>,
+    /// The arrays that integers have been loaded from as data.
+    data_bases: HashSet<Symbol>,
+    /// The invariant branches of which one side was assumed, as their assumptions.
+    usual: Vec<Condition>,
+    /// Minima that pick the length of a chunk, which is assumed to be whole.
+    whole_chunks: HashMap<Value, Value>,
+    /// How deep the evaluation of values from before the region has gone.
+    outer_depth: usize,
+}
+
+/// A finished walk.
+pub(crate) struct Walk {
+    pub trace: Trace,
+    /// The block that the region ends before.
+    pub end: Block,
+}
+
+/// The edges that lead on from part of a loop's body. Conditions count from the loop's header.
+#[derive(Default)]
+struct Frontier {
+    ahead: BTreeMap<usize, Vec<Edge>>,
+    back: Vec<Edge>,
+    out: Vec<Edge>,
+}
+
+/// Walks `nest` once.
+pub(crate) fn walk(
+    survey: &Survey,
+    nest: Loop,
+    algebra: &mut Algebra,
+    hints: &mut Hints,
+) -> Result<Walk, Rejection> {
+    algebra.facts.clear();
+    let mut walker = Walker {
+        survey,
+        algebra,
+        hints,
+        trace: Trace::default(),
+        place: Place::OUTSIDE,
+        open: Vec::new(),
+        cells: HashMap::new(),
+        data_bases: HashSet::new(),
+        usual: Vec::new(),
+        whole_chunks: HashMap::new(),
+        outer_depth: 0,
+    };
+    let end = walker.nest(nest)?;
+    Ok(Walk { trace: walker.trace, end })
+}
+
+impl Walker<'_, '_> {
+    /// Walks the outermost loop, and on until all its exits have met.
+    fn nest(&mut self, nest: Loop) -> Result<Block, Rejection> {
+        let around = nest.parent();
+        let mut frontier = Frontier::default();
+        let exits = self.counted_loop(nest, Vec::new())?;
+        self.route(&mut frontier, around, nest.header(), exits)?;
+        loop {
+            let all = frontier.ahead.values().flatten().chain(&frontier.back).chain(&frontier.out);
+            let edges: Vec<Edge> = all.copied().collect();
+            if let Some(end) = edges
+                .first()
+                .map(|first| first.to)
+                .filter(|&end| edges.iter().all(|edge| edge.to == end))
+            {
+                // The phis of an enclosing loop's header may be among the nest's own inputs.
+                if self.survey.dominators.dominates(end, nest.header()) {
+                    return Err(Obstacle::IrregularControl.into());
+                }
+                self.join(end, edges);
+                return Ok(end);
+            }
+            let leaves_early = !frontier.back.is_empty() || !frontier.out.is_empty();
+            let next = frontier.ahead.pop_first().filter(|_| !leaves_early);
+            let (_, edges) = next.ok_or(Obstacle::IrregularControl)?;
+            if self.survey.loop_headed_by(edges[0].to).is_some() {
+                return Err(Obstacle::IrregularControl.into());
+            }
+            self.advance(&mut frontier, around, Condition::TRUE, edges)?;
+            self.place = Place::OUTSIDE;
+        }
+    }
+
+    /// Walks one iteration of `inside`, whose header's phis have their values.
+    fn body(&mut self, inside: Loop) -> Result<Frontier, Rejection> {
+        let entered = self.place.condition;
+        let mut frontier = Frontier::default();
+        self.trace.events.push((Event::Header(inside.header()), self.place.clone()));
+        let edges = self.block(inside.header(), Condition::TRUE)?;
+        self.route(&mut frontier, Some(inside), inside.header(), edges)?;
+        while let Some((_, edges)) = frontier.ahead.pop_first() {
+            self.advance(&mut frontier, Some(inside), entered, edges)?;
+        }
+        self.place.condition = entered;
+        Ok(frontier)
+    }
+
+    /// Walks the block or the inner loop that `edges` lead to.
+    fn advance(
+        &mut self,
+        frontier: &mut Frontier,
+        inside: Option<Loop>,
+        entered: Condition,
+        edges: Vec<Edge>,
+    ) -> Result<(), Rejection> {
+        let block = edges[0].to;
+        self.place.condition = entered;
+        let reached = self.any_of(&edges);
+        let reached = if edges.len() > 1 { self.simplify(reached) } else { reached };
+        self.place.condition = self.algebra.and(entered, reached);
+        let edges = self.restricted(edges, entered);
+        let onward = match self.survey.loop_headed_by(block) {
+            Some(inner) => {
+                let exits = self.counted_loop(inner, edges)?;
+                self.restricted(exits, reached)
+            }
+            None => {
+                self.join(block, edges);
+                self.block(block, reached)?
+            }
+        };
+        self.route(frontier, inside, block, onward)
+    }
+
+    fn route(
+        &self,
+        frontier: &mut Frontier,
+        inside: Option<Loop>,
+        after: Block,
+        edges: Vec<Edge>,
+    ) -> Result<(), Rejection> {
+        for edge in edges.into_iter().filter(|edge| edge.condition != Condition::FALSE) {
+            let position = self.survey.position(edge.to);
+            match inside {
+                Some(inside) if edge.to == inside.header() => frontier.back.push(edge),
+                Some(inside) if !inside.contains(edge.to) => frontier.out.push(edge),
+                _ if position <= self.survey.position(after) => {
+                    return Err(Obstacle::IrregularControl.into());
+                }
+                _ => frontier.ahead.entry(position).or_default().push(edge),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the phis of `block` their values.
+    fn join(&mut self, block: Block, edges: Vec<Edge>) {
+        for phi in block.phis() {
+            if is_truth(phi.ty()) {
+                let truth = self.incoming_truth(phi, &edges);
+                self.trace.truths.insert(phi, truth);
+            } else if is_integer(phi.ty()) {
+                let term = self.incoming_term(phi, &edges).unwrap_or_else(|| self.data(phi));
+                self.trace.terms.insert(phi, term);
+            }
+        }
+        self.trace.events.push((Event::Join(block, edges), self.place.clone()));
+    }
+
+    /// Evaluates the instructions of `block` after its phis, and returns the edges that leave it.
+    fn block(&mut self, block: Block, reached: Condition) -> Result<Vec<Edge>, Rejection> {
+        self.trace.blocks.insert(block);
+        let terminator = block.terminator().expect("a block ends");
+        for instruction in block.instructions() {
+            if instruction.opcode() == Some(Opcode::Phi) || instruction == terminator {
+                continue;
+            }
+            admit(instruction)?;
+            if is_truth(instruction.ty()) {
+                let truth = self
+                    .evaluate_truth(instruction)
+                    .unwrap_or_else(|| self.data_truth(instruction));
+                self.trace.truths.insert(instruction, truth);
+            } else if is_integer(instruction.ty()) {
+                let term = self.evaluate(instruction).unwrap_or_else(|| self.data(instruction));
+                self.trace.terms.insert(instruction, term);
+            }
+            if instruction.may_read_memory() || instruction.may_write_memory() {
+                // Later stages look up the terms of addresses and lengths.
+                for operand in instruction.operands().filter(|operand| is_integer(operand.ty())) {
+                    self.term(operand);
+                }
+            }
+            self.trace.events.push((Event::Instruction(instruction), self.place.clone()));
+        }
+        limit(self.trace.events.len(), "instructions", MOST_INSTRUCTIONS)?;
+        let edges = self.branch(block, terminator)?;
+        Ok(self.restricted(edges, reached))
+    }
+
+    fn any_of(&mut self, edges: &[Edge]) -> Condition {
+        edges.iter().fold(Condition::FALSE, |any, edge| self.algebra.or(any, edge.condition))
+    }
+
+    fn restricted(&mut self, mut edges: Vec<Edge>, to: Condition) -> Vec<Edge> {
+        edges.iter_mut().for_each(|edge| edge.condition = self.algebra.and(edge.condition, to));
+        edges
+    }
+
+    /// `condition`, without the tests that are decided at the current place.
+    fn simplify(&mut self, condition: Condition) -> Condition {
+        let known = self.trace.known_at(self.algebra, &self.place);
+        self.algebra.simplify(condition, &known)
+    }
+
+    fn proves(&mut self, claim: &Poly) -> bool {
+        let known = self.trace.known_at(self.algebra, &self.place);
+        self.algebra.proves(&known, claim)
+    }
+
+    fn need(&mut self, kind: NeedKind) -> Needs {
+        // A value from before the region may be met again at any place.
+        let place = if self.outer_depth > 0 { &Place::OUTSIDE } else { &self.place };
+        self.trace.need(kind, place)
+    }
+
+    fn need_condition(&mut self, claim: Condition) -> Needs {
+        match claim {
+            Condition::TRUE => Needs::default(),
+            _ => self.need(NeedKind::Holds { under: Condition::TRUE, claim }),
+        }
+    }
+
+    fn need_at_least_zero(&mut self, poly: &Poly) -> Needs {
+        let claim = self.algebra.at_least_zero(poly);
+        self.need_condition(claim)
+    }
+
+    fn commit(&mut self, needs: &Needs) {
+        self.trace.commit(self.algebra, needs, &self.place);
+    }
+
+    /// Makes the guard show that `claim` holds at the current place.
+    fn assume(&mut self, claim: Condition) {
+        let needs = self.need_condition(claim);
+        self.commit(&needs);
+    }
+}
+
+/// Refuses the instructions whose effects the model cannot hold.
+pub(crate) fn admit(instruction: Value) -> Result<(), Rejection> {
+    let obstacle = match instruction.opcode() {
+        Some(Opcode::Load | Opcode::Store)
+            if !instruction.is_volatile() && !instruction.is_atomic() =>
+        {
+            return Ok(());
+        }
+        Some(
+            Opcode::Load
+            | Opcode::Store
+            | Opcode::Fence
+            | Opcode::AtomicRMW
+            | Opcode::AtomicCmpXchg,
+        ) => Obstacle::OrderedAccess,
+        Some(Opcode::Call) => match classify(instruction) {
+            Call::Refused(obstacle) => obstacle,
+            _ => return Ok(()),
+        },
+        Some(Opcode::Invoke | Opcode::CallBr) => Obstacle::OpaqueCall,
+        Some(Opcode::Alloca | Opcode::VAArg | Opcode::LandingPad) => Obstacle::UnsupportedOperation,
+        _ => return Ok(()),
+    };
+    Err(obstacle.at(instruction))
+}
+
+fn is_truth(ty: Type) -> bool {
+    ty.is_int() && ty.bits() == 1
+}
+
+/// Whether values of `ty` have terms.
+pub(crate) fn is_integer(ty: Type) -> bool {
+    ty.address_space() == Some(0) || (ty.is_int() && (2..=64).contains(&ty.bits()))
+}
+
+/// The value that `phi` takes on the edge from `from`.
+pub(crate) fn incoming(phi: Value, from: Block) -> Value {
+    phi.incoming().into_iter().find(|(_, block)| *block == from).expect("an edge of the phi").0
+}

@@ -1,0 +1,294 @@
+//! Closed forms for the phis of a loop's header: guessed on the way in, proved by induction.
+
+use heddle_llvm::{Loop, Opcode, Value};
+
+use super::{Edge, NeedKind, Term, Walker, incoming, is_integer, is_truth};
+use crate::algebra::{Condition, Definition, Poly, Symbol};
+
+/// How often a walk may correct its guess for one phi.
+const MOST_CORRECTIONS: usize = 3;
+
+/// What earlier walks found out about a phi.
+#[derive(Clone)]
+pub(crate) struct Learnt {
+    form: Form,
+    corrections: usize,
+}
+
+#[derive(Clone)]
+enum Form {
+    /// It rises by this much in each iteration; and whether it never wraps.
+    Step(Poly, bool),
+    /// After the first iteration it is this function of the counter.
+    Lagging(Poly),
+    /// It changes places with another phi.
+    Swapped(Value),
+    Data,
+}
+
+pub(super) struct Guess {
+    phi: Value,
+    start: Term,
+    form: Form,
+}
+
+impl Walker<'_, '_> {
+    /// Gives the header's phis their terms. Also returns the counter's first value, which is the
+    /// start of the source's own counter where that keeps subscripts affine.
+    pub(super) fn guess_recurrences(
+        &mut self,
+        this: Loop,
+        counter: Symbol,
+        entries: &[Edge],
+    ) -> (Poly, Vec<Guess>) {
+        let mut guesses = Vec::new();
+        for phi in this.header().phis() {
+            if is_truth(phi.ty()) {
+                let truth = self.data_truth(phi);
+                self.trace.truths.insert(phi, truth);
+            } else if is_integer(phi.ty()) {
+                let start = self.incoming_term(phi, entries);
+                let form = match (&start, self.hints.phis.get(&phi)) {
+                    (None, _) => Form::Data,
+                    (_, Some(learnt)) => learnt.form.clone(),
+                    (_, None) => self.apparent_form(phi, this),
+                };
+                guesses.push(Guess { phi, start: start.unwrap_or_default(), form });
+            }
+        }
+        let starts: Vec<_> =
+            guesses.iter().filter_map(|guess| self.as_first_value(guess, counter)).collect();
+        let first = starts.into_iter().rev().max_by_key(|(rank, _)| *rank).unwrap_or_default().1;
+        self.commit(&first.needs);
+
+        let iteration = Poly::from(counter) - &first.poly;
+        self.place.loops.push(counter);
+        for guess in &guesses {
+            let term = self
+                .closed_form(guess, &guesses, &iteration)
+                .unwrap_or_else(|| self.data(guess.phi));
+            self.trace.terms.insert(guess.phi, term);
+        }
+        self.place.loops.pop();
+        (first.poly, guesses)
+    }
+
+    /// Proves each guess for the next iteration, or leaves a better one for the next walk.
+    pub(super) fn check_recurrences(
+        &mut self,
+        counter: Symbol,
+        guesses: Vec<Guess>,
+        back: &[Edge],
+        goes_on: Condition,
+    ) {
+        let inside = self.place.clone();
+        self.place.condition = self.algebra.and(inside.condition, goes_on);
+        for Guess { phi, form, .. } in guesses {
+            if matches!(form, Form::Data | Form::Swapped(_)) || back.is_empty() {
+                continue;
+            }
+            let current = self.trace.terms[&phi].clone();
+            let next = self
+                .incoming_term(phi, back)
+                .map(|next| Term { poly: self.decided(&next.poly), ..next });
+            let expected =
+                self.algebra.substitute(&current.poly, counter, &(Poly::from(counter) + 1));
+            let expected = self.decided(&expected);
+            let better = match next {
+                Some(next) if next.poly == expected && (next.is_exact || !current.is_exact) => {
+                    self.trace.recurrences.insert(phi, (next.needs, self.place.clone()));
+                    if self.trace.committed.iter().any(|(id, _)| {
+                        matches!(self.trace.needs[*id].kind, NeedKind::Recurrence(used) if used == phi)
+                    }) {
+                        self.trace.commit_recurrence(self.algebra, phi);
+                    }
+                    continue;
+                }
+                Some(next) => self.corrected_form(&current, &next, counter),
+                None => Form::Data,
+            };
+            let corrections = self.hints.phis.get(&phi).map_or(1, |learnt| learnt.corrections + 1);
+            let form = if corrections > MOST_CORRECTIONS { Form::Data } else { better };
+            self.hints.phis.insert(phi, Learnt { form, corrections });
+            self.hints.are_new = true;
+        }
+        self.place = inside;
+    }
+
+    fn corrected_form(&mut self, current: &Term, next: &Term, counter: Symbol) -> Form {
+        let step = &next.poly - &current.poly;
+        if self.algebra.is_data(&step) {
+            Form::Data
+        } else if !self.algebra.leaves(&step).contains(&counter) {
+            Form::Step(step, next.is_exact)
+        } else if self.algebra.is_data(&next.poly) {
+            Form::Data
+        } else {
+            Form::Lagging(self.algebra.substitute(&next.poly, counter, &(Poly::from(counter) - 1)))
+        }
+    }
+
+    fn closed_form(&mut self, guess: &Guess, all: &[Guess], iteration: &Poly) -> Option<Term> {
+        let start = &guess.start;
+        let follows = self.need(NeedKind::Recurrence(guess.phi));
+        let (poly, is_exact) = match &guess.form {
+            Form::Data => return None,
+            Form::Step(step, never_wraps) => {
+                (&start.poly + step * iteration, start.is_exact && *never_wraps)
+            }
+            Form::Lagging(later) => {
+                let counter = *self.place.loops.last()?;
+                let at_first =
+                    self.algebra.substitute(later, counter, &(Poly::from(counter) - iteration));
+                let is_later = if at_first == start.poly {
+                    Condition::TRUE
+                } else {
+                    self.algebra.at_least_zero(&(iteration - 1))
+                };
+                (self.algebra.choice(is_later, later.clone(), start.poly.clone()), false)
+            }
+            Form::Swapped(partner) => {
+                let other = all.iter().find(|other| {
+                    other.phi == *partner && matches!(other.form, Form::Swapped(_))
+                })?;
+                let parity = self.algebra.remainder(iteration, &2.into());
+                let is_odd = self.algebra.at_least_zero(&(parity - 1));
+                let poly =
+                    self.algebra.choice(is_odd, other.start.poly.clone(), start.poly.clone());
+                let is_exact = start.is_exact && other.start.is_exact;
+                return Some(Term { poly, is_exact, needs: start.needs.and(&other.start.needs) });
+            }
+        };
+        Some(Term { poly, is_exact, needs: start.needs.and(&follows) })
+    }
+
+    /// The value that the counter would start at if it were this phi, and how good a choice it is.
+    fn as_first_value(&mut self, guess: &Guess, counter: Symbol) -> Option<(u8, Term)> {
+        let Form::Step(step, _) = &guess.form else { return None };
+        let sign = step.as_constant().filter(|step| step.abs() == 1)?;
+        let first = &guess.start.poly * sign;
+        if guess.phi.ty().is_pointer() || self.algebra.is_data(&first) {
+            return None;
+        }
+        let started = self.algebra.at_least_zero(&(Poly::from(counter) - &first));
+        let bounds = self.algebra.as_conjunction(started)?;
+        // A running index such as `k++` starts at a product of sizes, or far from zero.
+        if bounds.is_empty()
+            || bounds
+                .iter()
+                .any(|b| !self.algebra.is_affine(b) || b.degree() > 1 || b.magnitude() > 1 << 10)
+        {
+            return None;
+        }
+        let rank = match sign {
+            _ if bounds.len() > 1 => 4,
+            1 if self.algebra.varies(&first) => 3,
+            1 if first.degree() == 0 => 2,
+            1 if self.is_compared(guess.phi) => 1,
+            _ => return None,
+        };
+        Some((rank, Term { poly: first, ..guess.start.clone() }))
+    }
+
+    fn is_compared(&self, phi: Value) -> bool {
+        let is_test = |user: &Value| user.opcode() == Some(Opcode::ICmp);
+        let users = phi.users();
+        users.iter().any(|user| is_test(user) || user.users().iter().any(is_test))
+    }
+
+    /// What the instructions between a phi and its next value suggest.
+    fn apparent_form(&mut self, phi: Value, this: Loop) -> Form {
+        let next_of = |phi| this.latch().map(|latch| incoming(phi, latch));
+        if let Some(next) = next_of(phi) {
+            let is_partner = next != phi && this.header().phis().any(|other| other == next);
+            if is_partner && next_of(next) == Some(phi) {
+                return Form::Swapped(next);
+            }
+            if let Some(step) = self.apparent_step(next, phi, this, 0) {
+                return Form::Step(step, next.has_nsw());
+            }
+        }
+        if steers(phi) { Form::Step(Poly::default(), true) } else { Form::Data }
+    }
+
+    fn apparent_step(
+        &mut self,
+        value: Value,
+        phi: Value,
+        this: Loop,
+        depth: usize,
+    ) -> Option<Poly> {
+        if value == phi {
+            return Some(Poly::default());
+        }
+        if depth > 6 || this.is_invariant(value) {
+            return None;
+        }
+        let behind = |walker: &mut Self, index| {
+            walker.apparent_step(value.operand(index), phi, this, depth + 1)
+        };
+        match value.opcode()? {
+            Opcode::Add => [(0, 1), (1, 0)].into_iter().find_map(|(chain, amount)| {
+                Some(behind(self, chain)? + self.apparent_amount(value.operand(amount), this)?)
+            }),
+            Opcode::Sub => Some(behind(self, 0)? - self.apparent_amount(value.operand(1), this)?),
+            Opcode::GetElementPtr if value.operand_count() == 2 => {
+                let size = self.survey.layout.stride_bytes(value.gep_source_type()?);
+                Some(
+                    behind(self, 0)?
+                        + self.apparent_amount(value.operand(1), this)? * i128::from(size),
+                )
+            }
+            Opcode::Select => {
+                [1, 2].into_iter().filter_map(|arm| behind(self, arm)).find(|step| !step.is_zero())
+            }
+            _ => None,
+        }
+    }
+
+    fn apparent_amount(&mut self, amount: Value, this: Loop) -> Option<Poly> {
+        if this.is_invariant(amount) {
+            return Some(self.term(amount).poly).filter(|poly| !self.algebra.is_data(poly));
+        }
+        // Rust's `..=` adds one except in the last iteration, and `chunks` what is left at most.
+        if amount.opcode() == Some(Opcode::ZExt) && is_truth(amount.operand(0).ty()) {
+            return Some(1.into());
+        }
+        let is_min = matches!(amount.intrinsic_name().as_deref(), Some("llvm.umin" | "llvm.smin"));
+        let whole =
+            is_min.then(|| amount.arguments().into_iter().find(|&a| this.is_invariant(a)))??;
+        self.whole_chunks.insert(amount, whole);
+        self.apparent_amount(whole, this)
+    }
+
+    /// `poly` without the choices that are decided at the current place.
+    fn decided(&mut self, poly: &Poly) -> Poly {
+        poly.map(|symbol| match self.algebra.definition(symbol).clone() {
+            Definition::Choice(test, yes, no) => match self.simplify(test) {
+                Condition::TRUE => self.decided(&yes),
+                Condition::FALSE => self.decided(&no),
+                _ => symbol.into(),
+            },
+            _ => symbol.into(),
+        })
+    }
+}
+
+/// Whether `value` may take part in an address, a length or a branch.
+fn steers(value: Value) -> bool {
+    let mut seen = indexmap::IndexSet::from([value]);
+    let mut next = 0;
+    while let Some(&current) = seen.get_index(next).filter(|_| next < 64) {
+        next += 1;
+        for user in current.users() {
+            let is_branch = matches!(user.opcode(), Some(Opcode::Br | Opcode::Switch));
+            if is_branch || user.address() == Some(current) || crate::survey::is_transfer(user) {
+                return true;
+            }
+            if user.ty().is_int() || user.ty().is_pointer() {
+                seen.insert(user);
+            }
+        }
+    }
+    next < seen.len()
+}

@@ -1,0 +1,63 @@
+//! Naming a region of code, and putting a second path beside it.
+
+use llvm_sys::core::LLVMGetExact;
+
+use crate::ffi::Text;
+use crate::{Block, DebugLocation, Function, Module, Opcode, Value};
+
+unsafe extern "C" {
+    fn heddle_variable_name(value: Value) -> Text;
+    fn heddle_location_function(location: DebugLocation, linkage: bool) -> Text;
+    fn heddle_add_definition(first: Value, second: Value, at: Block);
+    fn heddle_link_text(module: Module, source: Text) -> bool;
+    fn heddle_run_at_exit(function: Function);
+}
+
+impl Value {
+    /// The source variable that holds this instruction or argument, by the debug information.
+    pub fn variable_name(self) -> Option<String> {
+        let name = (!self.is_constant()).then(|| unsafe { heddle_variable_name(self).copy() });
+        name.filter(|name| !name.is_empty())
+    }
+
+    /// Whether this is a division or a right shift that is marked `exact`.
+    pub fn is_exact(self) -> bool {
+        use Opcode::{AShr, LShr, SDiv, UDiv};
+        matches!(self.opcode(), Some(AShr | LShr | SDiv | UDiv))
+            && unsafe { LLVMGetExact(self.0) != 0 }
+    }
+
+    /// Makes the users of this instruction see `second` on the paths through `at`, with new phis.
+    pub fn add_definition(self, second: Value, at: Block) {
+        assert!(self.ty() == second.ty() && self.block() != Some(at));
+        unsafe { heddle_add_definition(self.instruction(), second, at) }
+    }
+}
+
+impl DebugLocation {
+    /// The function that this code was written in, as the source spells it.
+    pub fn function_name(self) -> String {
+        unsafe { heddle_location_function(self, false).copy() }
+    }
+
+    /// The same function's symbol; empty where the debug information leaves it out.
+    pub fn linkage_name(self) -> String {
+        unsafe { heddle_location_function(self, true).copy() }
+    }
+}
+
+impl Function {
+    /// Has the function called when the program ends.
+    pub fn run_at_exit(self) {
+        unsafe { heddle_run_at_exit(self) }
+    }
+}
+
+impl Module {
+    /// Adds the definitions of a module in LLVM's text form.
+    pub fn link_text(self, source: &str) {
+        let terminated = format!("{source}\0");
+        let is_linked = unsafe { heddle_link_text(self, Text::of(&terminated[..source.len()])) };
+        assert!(is_linked, "a helper does not parse or link");
+    }
+}

@@ -1,0 +1,121 @@
+//! The pass `heddle-loops`: which nests are tried, in which order, and their verdicts.
+//!
+//! A function's nests are taken from the last to the first, so that each is lifted from code in
+//! which nothing before it has changed.
+
+mod marks;
+mod nest;
+mod source;
+mod verdicts;
+
+use heddle_lift::Survey;
+use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module};
+use heddle_report::{Options, Outcome, Verdict};
+
+pub use nest::print;
+use nest::{Nest, Refusal};
+use source::Source;
+use verdicts::Verdicts;
+
+use crate::boundary;
+
+/// The most nests of one function that get a fast path.
+const MOST_NESTS: usize = 2_000;
+
+/// Optimizes the nests of every function, and returns whether anything changed.
+pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
+    let before = options.save_ir.as_ref().map(|_| module.to_string());
+    let mut all = Vec::new();
+    for function in module.functions().into_iter().filter(|&function| is_candidate(function)) {
+        let mut optimizer = Optimizer {
+            function,
+            analyses,
+            options,
+            survey: None,
+            verdicts: Verdicts::default(),
+            optimized: 0,
+        };
+        let nests = headers(analyses.loops(function).top_level());
+        nests.into_iter().for_each(|header| optimizer.visit(header, true));
+        all.extend(optimizer.verdicts.report());
+    }
+    let changed = all.iter().any(|verdict| verdict.verdict == Outcome::Optimized);
+    verdicts::save(module, options, &all, before.filter(|_| changed));
+    changed
+}
+
+/// LLVM skips `optnone` functions only for function passes, and this is a module pass.
+fn is_candidate(function: Function) -> bool {
+    !function.is_declaration()
+        && function.as_value().linkage() != Some(Linkage::AvailableExternally)
+        && !function.has_attribute("optnone")
+        && !function.has_attribute("heddle-generated")
+}
+
+fn headers(loops: Vec<Loop>) -> Vec<Block> {
+    loops.into_iter().rev().map(Loop::header).collect()
+}
+
+struct Optimizer<'a> {
+    function: Function,
+    analyses: Analyses,
+    options: &'a Options,
+    /// None after a change.
+    survey: Option<Survey>,
+    verdicts: Verdicts,
+    optimized: usize,
+}
+
+impl Optimizer<'_> {
+    /// Tries the nest at `header`, and then those inside it if it stays as it is.
+    fn visit(&mut self, header: Block, is_outermost: bool) {
+        let nest = self.analyses.loops(self.function).loop_of(header).expect("it is still a loop");
+        if marks::is_fallback(nest) {
+            return;
+        }
+        let (source, inner) = (Source::of(nest), headers(nest.children()));
+        let verdict =
+            self.attempt(nest, &source).unwrap_or_else(|refusal| refusal.verdict(&source));
+        let is_optimized = verdict.verdict == Outcome::Optimized;
+        if is_outermost || is_optimized {
+            self.verdicts.add(header, &source, verdict);
+        }
+        if is_optimized {
+            self.optimized += 1;
+            self.survey = None;
+            self.analyses.invalidate(self.function);
+        } else {
+            inner.into_iter().for_each(|header| self.visit(header, false));
+        }
+    }
+
+    fn attempt(&mut self, nest: Loop, source: &Source) -> Result<Verdict, Refusal> {
+        let Self { function, analyses, options, .. } = *self;
+        if heddle_lift::depth(nest) < 2 && !options.force {
+            return Err(Refusal::unchanged("a single loop is left to LLVM's vectorizer"));
+        }
+        if let Some(reason) = marks::reason_to_skip(function, nest) {
+            return Err(Refusal::unchanged(reason));
+        }
+        if !options.selects(&source.frames) {
+            return Err(Refusal::unchanged("--only or --skip leaves it out"));
+        }
+        if self.optimized >= MOST_NESTS {
+            return Err(Refusal::unchanged(format!(
+                "its function has more than {MOST_NESTS} optimized nests"
+            )));
+        }
+        if !function.bisection_allows(&format!("heddle-loops at {}", source.place())) {
+            return Err(Refusal::unchanged("-opt-bisect-limit leaves it out"));
+        }
+        let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
+        let nest = Nest { survey, analyses, options, outermost: nest, source };
+        boundary::catch(|| nest.optimize())
+            .unwrap_or_else(|cause| Err(Refusal::bug(cause)))
+            .inspect_err(|refusal| {
+                if let Some(message) = refusal.as_bug().filter(|_| options.force) {
+                    function.context().error(&format!("{}: {message}", source.place()));
+                }
+            })
+    }
+}

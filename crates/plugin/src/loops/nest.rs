@@ -1,0 +1,233 @@
+//! One nest's way through lifting, planning, checking and emitting.
+
+use heddle_guard::FastPath;
+use heddle_isl::Context;
+use heddle_lift::{Lifted, Promises, Rejection, Survey};
+use heddle_llvm::{Analyses, Function, Loop, RemarkKind, Value};
+use heddle_plan::{Declined, Plan, Settings, Target};
+use heddle_report::{Options, Outcome, Tile, Verdict};
+use heddle_scop::Scop;
+
+use super::marks;
+use super::source::Source;
+
+/// The isl operations that the normal form and its variants may each spend.
+const NORMALIZE_BUDGET: u64 = 6_000_000;
+
+pub struct Nest<'a> {
+    pub survey: &'a Survey,
+    pub analyses: Analyses,
+    pub options: &'a Options,
+    pub outermost: Loop,
+    pub source: &'a Source,
+}
+
+/// Why a nest stays as it is.
+pub enum Refusal {
+    Rejected(Rejection),
+    Unchanged(String),
+    Bug(String),
+}
+
+impl Nest<'_> {
+    pub fn optimize(&self) -> Result<Verdict, Refusal> {
+        let (isl, options) = (&Context::new(), self.options);
+        let function = self.outermost.header().function();
+        let lifted = heddle_lift::lift(
+            isl,
+            self.survey,
+            self.outermost,
+            Promises { no_alias: options.assume_no_alias },
+        )?;
+        self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
+        let variants = variants(isl, &lifted)?;
+        self.note("Normalized", || format!("normalized to\n{}", variants[0]));
+
+        let (target, settings) = (target_of(function), settings(function, options, &lifted));
+        let (chosen, plan) = heddle_plan::plan_best(isl, &variants, &target, settings)?;
+        let scop = &variants[chosen];
+        self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
+        let legal = heddle_check::check(isl, scop, plan).map_err(|illegal| match illegal {
+            heddle_check::Illegal::Isl(error) => error.into(),
+            illegal => Refusal::bug(illegal),
+        })?;
+
+        let site = heddle_emit::Site {
+            module: function.module(),
+            caller: function,
+            callees: &lifted.callees,
+            location: self.anchor(),
+            analyses: self.analyses,
+            target: &target,
+        };
+        let emitted = heddle_emit::emit(isl, &legal, &site).map_err(Refusal::unchanged)?;
+        let verdict = self.verdict(&lifted, scop, legal.plan());
+        let place = self.source.place();
+        let fast = FastPath {
+            function: emitted.function,
+            thresholds: &legal.plan().thresholds,
+            heap: settings.heap,
+            counted_as: options.count_runs.then_some(&place),
+            location: self.anchor().location(),
+        };
+        marks::mark_as_fallback(self.outermost);
+        if heddle_guard::install(&lifted, &fast) || emitted.allocates || emitted.threads {
+            heddle_guard::allow_side_effects(function);
+        }
+        Ok(verdict)
+    }
+
+    fn verdict(&self, lifted: &Lifted, scop: &Scop, plan: &Plan) -> Verdict {
+        Verdict {
+            guard: heddle_guard::describe(lifted, &plan.thresholds),
+            loops: Some(plan.pseudo_code(scop)),
+            tiles: tiles(scop, plan),
+            ..self.source.verdict(Outcome::Optimized, plan.summary())
+        }
+    }
+
+    /// An instruction of the nest, on the line of its outermost loop if there is one.
+    fn anchor(&self) -> Value {
+        let blocks = self.outermost.blocks();
+        let mut located = blocks
+            .iter()
+            .flat_map(|block| block.instructions())
+            .filter(|at| at.location().is_some());
+        let first = located.next();
+        let on_line =
+            |at: &Value| at.location().is_some_and(|at| at.line() == self.source.frames[0].line);
+        let best = first.into_iter().chain(located).find(on_line).or(first);
+        best.or(blocks[0].terminator()).expect("a block ends")
+    }
+
+    /// Shows one stage under `-Rpass-analysis=heddle`.
+    fn note(&self, name: &str, text: impl FnOnce() -> String) {
+        let header = self.outermost.header();
+        if header.function().context().wants_remarks() {
+            header.remark(RemarkKind::Analysis, name, self.source.location, &text());
+        }
+    }
+}
+
+/// The pass `print<heddle-scops>`: the normal form of the largest nests that have one.
+pub fn print(function: Function, analyses: Analyses, options: &Options) -> bool {
+    let survey = Survey::new(function, analyses);
+    let mut open = analyses.loops(function).top_level();
+    open.reverse();
+    while let Some(nest) = open.pop() {
+        let isl = &Context::new();
+        let lifted =
+            heddle_lift::lift(isl, &survey, nest, Promises { no_alias: options.assume_no_alias });
+        let label = format!("{} {}", function.as_value().label(), nest.header().as_value().label());
+        match lifted.map_err(Refusal::from).and_then(|lifted| variants(isl, &lifted)) {
+            Ok(variants) => eprintln!("{label}:\n{}", variants[0]),
+            Err(refusal) => {
+                eprintln!("{label}: {}", refusal.verdict(&Source::of(nest)).message());
+                open.extend(nest.children().into_iter().rev());
+            }
+        }
+    }
+    false
+}
+
+/// The normal form, and then other models of the same computation that may plan better.
+fn variants(isl: &Context, lifted: &Lifted) -> Result<Vec<Scop>, Refusal> {
+    isl.start_phase(NORMALIZE_BUDGET);
+    let normal = heddle_normalize::normalize(isl, lifted.scop.clone())?;
+    if normal.statements.iter().all(|statement| statement.depth() == 0) {
+        return Err(Refusal::unchanged("its loops leave nothing in memory"));
+    }
+    let others = [heddle_normalize::privatize, heddle_normalize::split].map(|variant| {
+        isl.start_phase(NORMALIZE_BUDGET);
+        variant(isl, &normal).ok().flatten()
+    });
+    Ok([normal].into_iter().chain(others.into_iter().flatten()).collect())
+}
+
+fn target_of(function: Function) -> Target {
+    let [cpu, features] = ["target-cpu", "target-features"]
+        .map(|key| function.string_attribute(key).unwrap_or_default());
+    Target::new(&function.module().triple(), &cpu, &features)
+}
+
+fn settings(function: Function, options: &Options, lifted: &Lifted) -> Settings {
+    let is_hosted = marks::is_hosted(function);
+    Settings {
+        force: options.force,
+        parallel: options.parallel && is_hosted,
+        heap: !options.no_heap && is_hosted,
+        plain_vectorizes: lifted.is_plain,
+    }
+}
+
+/// A loop that is cut twice has a cache tile around a register tile.
+fn tiles(scop: &Scop, plan: &Plan) -> Vec<Tile> {
+    /// No register tile is longer than this in any direction.
+    const LONGEST_IN_REGISTERS: u64 = 64;
+    let mut tiles: Vec<Tile> = Vec::new();
+    for (counter, points) in plan.tile_sizes(scop) {
+        let points = points.unsigned_abs();
+        match tiles.iter_mut().find(|tile| tile.counter == counter) {
+            Some(tile) => {
+                (tile.cache, tile.register) = (tile.cache.or(tile.register), Some(points))
+            }
+            None if points <= LONGEST_IN_REGISTERS => {
+                tiles.push(Tile { counter, cache: None, register: Some(points) })
+            }
+            None => tiles.push(Tile { counter, cache: Some(points), register: None }),
+        }
+    }
+    tiles
+}
+
+impl Refusal {
+    pub fn unchanged(reason: impl ToString) -> Self {
+        Self::Unchanged(reason.to_string())
+    }
+
+    pub fn bug(cause: impl std::fmt::Display) -> Self {
+        Self::Bug(format!("internal error in Heddle: {cause}"))
+    }
+
+    pub fn as_bug(&self) -> Option<&str> {
+        if let Self::Bug(message) = self { Some(message) } else { None }
+    }
+
+    pub fn verdict(self, source: &Source) -> Verdict {
+        match self {
+            Self::Unchanged(reason) => source.verdict(Outcome::Unchanged, reason),
+            Self::Bug(reason) => source.verdict(Outcome::Rejected, reason),
+            Self::Rejected(rejection) => {
+                let cause =
+                    rejection.culprit.and_then(|culprit| source.in_own_file(culprit.location()?));
+                Verdict {
+                    cause_line: cause.map(|cause| cause.line()),
+                    cause_column: cause.map(|cause| cause.column()).filter(|&column| column > 0),
+                    help: rejection.help().map(str::to_owned),
+                    ..source.verdict(Outcome::Rejected, rejection.reason())
+                }
+            }
+        }
+    }
+}
+
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Self {
+        Self::Rejected(rejection)
+    }
+}
+
+impl From<heddle_isl::Error> for Refusal {
+    fn from(_: heddle_isl::Error) -> Self {
+        Self::Rejected(heddle_lift::Obstacle::BudgetSpent.into())
+    }
+}
+
+impl From<Declined> for Refusal {
+    fn from(declined: Declined) -> Self {
+        match declined {
+            Declined::Isl(error) => error.into(),
+            declined => Self::unchanged(declined),
+        }
+    }
+}
