@@ -1,10 +1,11 @@
 //! Copying, pruning and weighing the values of statements.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use heddle_scop::{
-    Access, Affine, ArrayId, Binary, Errno, Node, Operation, Scop, Statement, Storage, Store,
-    Subscript, Type, ValueId, Values,
+    Access, Affine, Array, ArrayId, Binary, Errno, Node, Operation, Scop, Statement, Storage,
+    Store, Subscript, Type, ValueId, Values,
 };
 
 /// The most work, in additions, that is worth repeating to be rid of a temporary.
@@ -287,6 +288,27 @@ pub fn is_known_element(scop: &Scop, access: &Access) -> bool {
     !scop[access.array].is_temporary()
         && !is_effect(scop, access)
         && access.computed_subscripts().next().is_none()
+}
+
+/// An element of a new temporary, named after `model`, with these counters as subscripts.
+pub fn new_temporary(
+    scop: &mut Scop,
+    (model, role): (ArrayId, &str),
+    ty: Type,
+    counters: impl Iterator<Item = usize>,
+) -> Access {
+    let name = format!("{}.{role}", scop[model].name);
+    scop.arrays.push(Array { name, storage: Storage::Temporary(ty), strides: Vec::new() });
+    let subscripts = counters.map(|depth| Subscript::Affine(Affine::counter(depth))).collect();
+    Access { array: ArrayId(scop.arrays.len() - 1), subscripts }
+}
+
+/// The statements of the loop at `depth` around the statement at `index`.
+pub fn loop_body(scop: &Scop, index: usize, depth: usize) -> Range<usize> {
+    let is_inside = |other: &&Statement| other.shared_depth(&scop.statements[index]) > depth;
+    let (before, after) = scop.statements.split_at(index);
+    index - before.iter().rev().take_while(is_inside).count()
+        ..index + after.iter().take_while(is_inside).count()
 }
 
 pub fn scalar(array: ArrayId) -> Access {

@@ -19,7 +19,7 @@ use analysis::Prover;
 use steps::{
     accumulators, blocks, clones, conditions, dead, domains, forward, live_ranges, shift, stores,
 };
-pub use variants::{privatize, reduce, split, variants};
+pub use variants::{detach, postpone, privatize, reduce, shadow, split, variants};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
 const MOST_ROUNDS: usize = 12;
@@ -49,6 +49,7 @@ pub fn normalize(isl: &Context, mut scop: Scop) -> Result<Scop, Error> {
 fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
     for _ in 0..MOST_ROUNDS {
         blocks::merge(prover, scop)?;
+        conditions::make_safe_reads_certain(scop);
         dead::remove(prover, scop)?;
         live_ranges::separate(prover, scop)?;
         let changed = live_ranges::coalesce(prover, scop)?

@@ -6,7 +6,7 @@
 
 use heddle_isl::Error;
 use heddle_scop::{
-    Affine, Comparison, Operation, Polyhedron, Scop, Statement, Type, ValueId, Values,
+    Access, Affine, Comparison, Node, Operation, Polyhedron, Scop, Statement, Type, ValueId, Values,
 };
 
 use super::domains;
@@ -56,6 +56,27 @@ pub fn make_temporary_stores_certain(scop: &mut Scop) {
             statement.stores.push(store);
         }
         scop[id] = graph::rewrite(scop, &statement, &replacements);
+    }
+}
+
+/// Makes a read unconditional where its statement touches the element in any case.
+pub fn make_safe_reads_certain(scop: &mut Scop) {
+    for id in scop.statement_ids() {
+        let mut statement = scop[id].clone();
+        let reads = scop[id].reads().filter_map(|(id, _)| graph::plain_read(&statement.values, id));
+        let stores = statement.stores.iter().filter(|store| store.when.is_none());
+        let certain: Vec<Access> =
+            reads.chain(stores.map(|store| &store.access)).cloned().collect();
+        let mut replacements = Vec::new();
+        for (read, access) in scop[id].reads() {
+            let Node { ty, when, .. } = statement.values[read];
+            if when.is_some() && certain.contains(access) {
+                replacements.push((read, graph::read(&mut statement.values, access, ty)));
+            }
+        }
+        if !replacements.is_empty() {
+            scop[id] = graph::rewrite(scop, &statement, &replacements);
+        }
     }
 }
 

@@ -1,14 +1,21 @@
 //! Equivalent forms of a normal `Scop` that pay only under some plans, so the planner chooses.
 
+mod detach;
+mod operators;
+mod postpone;
 mod privatize;
 mod reduce;
+mod shadow;
 mod split;
 
 use heddle_isl::Context;
 use heddle_scop::Scop;
 
+pub use detach::detach;
+pub use postpone::postpone;
 pub use privatize::privatize;
 pub use reduce::reduce;
+pub use shadow::shadow;
 pub use split::split;
 
 /// The isl operations that the search for variants may spend.
@@ -17,9 +24,12 @@ const BUDGET: u64 = 1_000_000;
 /// `scop`, then its variants. One that isl cannot work out is left out.
 pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Scop> {
     isl.start_phase(BUDGET);
-    let private = privatize(isl, &scop).ok().flatten();
-    let best = private.as_ref().unwrap_or(&scop);
-    let pieces = split(isl, best).ok().flatten();
-    let partial = has_threads.then(|| reduce(isl, best).ok().flatten()).flatten();
-    [Some(scop), private, pieces, partial].into_iter().flatten().collect()
+    // Each variant is planned in full, and these four seldom meet, so they share one.
+    let mut loosened = None;
+    for step in [privatize, shadow, postpone, detach] {
+        loosened = step(isl, loosened.as_ref().unwrap_or(&scop)).ok().flatten().or(loosened);
+    }
+    let pieces = split(isl, loosened.as_ref().unwrap_or(&scop)).ok().flatten();
+    let partial = has_threads.then(|| reduce(isl, &scop).ok().flatten()).flatten();
+    [Some(scop), loosened, pieces, partial].into_iter().flatten().collect()
 }

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use heddle_isl::Context;
-use heddle_normalize::{privatize, split};
+use heddle_normalize::variants;
 
 use crate::{assert_equivalent, normal};
 
@@ -17,8 +17,8 @@ fn random_nests_keep_their_behaviour() {
         let text = format!("s = alpha; t = 1; v = x[0]; w = 2; {}", generator.block());
         println!("seed {seed}");
         let normal = normal(&text);
-        for variant in [privatize(&isl, &normal), split(&isl, &normal)] {
-            variant.unwrap().inspect(|variant| assert_equivalent(&normal, variant));
+        for variant in &variants(&isl, normal.clone(), true)[1..] {
+            assert_equivalent(&normal, variant);
         }
     }
 }
@@ -109,6 +109,14 @@ impl Generator {
                 let fill = self.for_loop(|g| format!("z[{counter}] = {};", g.value(1)));
                 fill + &self.for_loop(|g| format!("{} += z[{counter}];", g.target()))
             }
+            9 => {
+                let count = format!("bin[{}]", self.position());
+                let update = |g: &mut Self| match (g.position(), g.rng.u32(..5)) {
+                    (at, 0) => format!("{count} += bin[{at}];"),
+                    (at, _) => format!("{count} = min({count}, bin[{at} - 1] + 1);"),
+                };
+                update(self) + &self.for_loop(update)
+            }
             _ => self.for_loop(Self::block),
         }
     }
@@ -141,7 +149,11 @@ impl Generator {
             2 => format!("if {} {{ {target} = {}; }}", self.condition(), self.value(1)),
             3 => format!("{target} = {} ? {} : {target};", self.condition(), self.value(1)),
             4 => format!("{target}, errno = log({}), 0;", self.value(0)),
-            5..=8 => format!("{target} += {};", self.value(1)),
+            5 => {
+                let term = self.value(1);
+                format!("if {term} < {target} {{ {target} = {term}; }}")
+            }
+            6..=8 => format!("{target} += {};", self.value(1)),
             _ => format!("{target} = {};", self.value(2)),
         }
     }

@@ -100,8 +100,7 @@ fn a_conditional_update_in_a_register_returns_to_memory() {
         &[
             "for i in 0..n { t = x[i]; for k in 0..m { if a[i][k] < t { x[i], t = a[i][k], a[i][k] } } }",
         ],
-        "for i in 0..n { for k in 0..m { 
-           { let v0 = a[i][k] < x[i]; if (v0) x[i] = (a[i][k] when v0); } } }",
+        "for i in 0..n { for k in 0..m { if (a[i][k] < x[i]) x[i] = a[i][k]; } }",
     );
 }
 

@@ -1,7 +1,7 @@
 //! The forms that the planner may choose instead.
 
 use heddle_isl::Context;
-use heddle_normalize::{privatize, reduce, split};
+use heddle_normalize::{detach, postpone, privatize, reduce, shadow, split};
 
 use crate::{assert_equivalent, assert_text, normal};
 
@@ -95,4 +95,53 @@ fn a_single_loop_is_reduced_in_blocks() {
     let floats = normal("reassociate; for i in 0..n { total = fma(x[i], y[i], total) }");
     let text = reduce(&Context::new(), &floats).unwrap().unwrap().body_text();
     assert!(text.contains("total += total.partial[i.block];"), "{text}");
+}
+
+#[test]
+fn a_conditional_update_is_made_on_a_copy_and_stored_if_it_changed() {
+    let source = normal(
+        "for i in 0..n { for k in 0..m { for j in 0..n {
+           if a[i][k] + b[k][j] < c[i][j] { c[i][j] = a[i][k] + b[k][j] } } } }",
+    );
+    let variant = shadow(&Context::new(), &source).unwrap().unwrap();
+    assert_equivalent(&source, &variant);
+    let conditions = variant.statements.iter().map(|s| (s.depth(), s.stores[0].when.is_some()));
+    assert_eq!(conditions.collect::<Vec<_>>(), [(2, false), (3, false), (2, true)]);
+    let unread = normal("for i in 0..n { for k in 0..m { if a[i][k] < 0.0 { x[i] = a[i][k] } } }");
+    assert_eq!(shadow(&Context::new(), &unread), Ok(None));
+}
+
+#[test]
+fn a_conditional_update_has_a_pivot_too() {
+    let source = normal(
+        "for k in 0..n { for i in 0..n { for j in 0..n {
+           if a[i][k] + a[k][j] < a[i][j] { a[i][j] = a[i][k] + a[k][j] } } } }",
+    );
+    assert_equivalent(&source, &split(&Context::new(), &source).unwrap().unwrap());
+}
+
+#[test]
+fn a_running_value_leaves_the_sweep_that_feeds_it() {
+    let source = normal(
+        "for i in 0..n { for j in 0..m {
+           t = (a[i][j - 1] + a[i - 1][j]) / alpha; total += t - a[i][j]; a[i][j] = t } }",
+    );
+    let variant = detach(&Context::new(), &source).unwrap().unwrap();
+    assert_equivalent(&source, &variant);
+    assert!(variant.body_text().contains(" total += total.term[i][j];"), "{variant}");
+}
+
+#[test]
+fn an_update_from_a_neighbour_moves_behind_the_loop() {
+    let nest = |first: &str, end: &str| {
+        let source = normal(&format!(
+            "for j in 1..n {{ bin[j] = {first}(bin[j], bin[j - 1]);
+                              for k in 0..{end} {{ bin[j] = max(bin[j], bin[k] + 1) }} }}"
+        ));
+        let variant = postpone(&Context::new(), &source).unwrap();
+        variant.inspect(|variant| assert_equivalent(&source, variant))
+    };
+    assert_eq!(nest("max", "j").unwrap().statements[0].depth(), 2);
+    assert_eq!(nest("min", "j"), None);
+    assert_eq!(nest("max", "j + 1"), None);
 }
