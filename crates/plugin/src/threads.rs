@@ -1,6 +1,7 @@
 //! The passes over thread facts, and where they run.
 
 use heddle_llvm::{Analyses, Function, Loop, Module, Pass, Run, Stage};
+use heddle_threads::Selection;
 
 use crate::boundary::{on_function, on_module};
 
@@ -35,12 +36,14 @@ pub static PASSES: &[Pass] = &[
         false
     }),
     pass!(Function "heddle-promote", required: false, |function, analyses| {
-        promote(function, analyses, |_| true)
+        promote(function, analyses, Selection::All)
     }),
-    pass!(Function "heddle-promote<outermost>", required: false, |function, analyses| {
-        promote(function, analyses, |within| within.parent().is_none())
+    pass!(Function "heddle-promote<early>", required: false, |function, analyses| {
+        promote(function, analyses, Selection::Early)
     }),
-    pass!(Function "heddle-promote<simplify>", required: false, promote_and_simplify),
+    pass!(Function "heddle-promote<late>", required: false, |function, analyses| {
+        promote(function, analyses, Selection::Late)
+    }),
     pass!(Function "heddle-dse", required: false, heddle_threads::remove_dead_stores),
     pass!(Module "heddle-verify", required: true, |module, _| verify(module)),
     pass!(Module "heddle-domain-remarks", required: true, |module, _| {
@@ -64,14 +67,13 @@ pub fn at_start(_: Stage) -> &'static str {
     "function(heddle-fix-convergence),heddle-lower-annotations"
 }
 
-/// Here no pass has dropped a tag yet. Inner loops wait, so that nests reach the loop optimizer in
-/// their usual form.
+/// Here no pass has dropped a tag yet.
 pub fn after_sroa(stage: Stage) -> &'static str {
     match stage.speed_level {
         0 => "heddle-domain-remarks",
         _ => {
             "heddle-domain-remarks,heddle-mark-private,\
-             function(heddle-promote<outermost>,heddle-dse)"
+             function(heddle-promote<early>,heddle-dse)"
         }
     }
 }
@@ -80,7 +82,7 @@ pub fn after_sroa(stage: Stage) -> &'static str {
 pub fn after_loop_optimizer(stage: Stage) -> &'static str {
     match stage.speed_level {
         0 => "",
-        _ => "function(heddle-promote<simplify>,heddle-dse)",
+        _ => "function(heddle-promote<late>,heddle-dse)",
     }
 }
 
@@ -92,11 +94,9 @@ pub fn at_end(stage: Stage) -> &'static str {
     }
 }
 
-fn promote(function: Function, analyses: Analyses, wanted: fn(Loop) -> bool) -> bool {
+fn promote(function: Function, analyses: Analyses, selection: Selection) -> bool {
     !function.has_attribute("heddle-generated")
-        && heddle_threads::promote(function, analyses, |within| {
-            wanted(within) && !is_skipped(within)
-        })
+        && heddle_threads::promote(function, analyses, selection, |within| !is_skipped(within))
 }
 
 /// Whether `HEDDLE_SKIP` stands before the loop.
@@ -104,16 +104,6 @@ fn is_skipped(within: Loop) -> bool {
     let setting = within.property("llvm.loop.distribute.enable");
     setting
         .is_some_and(|operands| operands.first().and_then(|on| on.as_value()?.as_int()) == Some(0))
-}
-
-/// No clean-up follows this position, and the vectorizer needs the new phis as selects.
-fn promote_and_simplify(function: Function, analyses: Analyses) -> bool {
-    let changed = promote(function, analyses, |_| true);
-    if changed {
-        let clean_up = "simplifycfg,instcombine<no-verify-fixpoint>";
-        analyses.run_passes(function, clean_up).expect("LLVM has these passes");
-    }
-    changed
 }
 
 fn verify(module: Module) -> bool {

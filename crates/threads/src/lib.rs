@@ -18,4 +18,4 @@ pub use domain::{describe_domain, remark_on_domain};
 pub use privacy::{
     describe_privacy, lower_annotations, mark_private, misplaced_tags, share_with_workers,
 };
-pub use promote::promote;
+pub use promote::{Selection, promote};

@@ -100,3 +100,33 @@ fn an_exception_finds_the_same_writes() {
     let runs = Program::new("tally.cpp", source).assert_same_output(&["--force"], &[&[]]);
     assert_eq!(runs[0].stdout, "0\n27\n378\n");
 }
+
+#[test]
+fn two_flagged_sums_are_vectorized_together() {
+    let source = "#include <heddle.h>
+        HEDDLE_THREAD_PRIVATE long count, sum;
+        void f(int n, const int *v, int low, int high) {
+          for (int i = 0; i < n; i++) if (v[i] > low && v[i] < high) count++, sum += v[i];
+        }";
+    let ir = heddled_ir("sums.c", source, "-O2 --target=x86_64-linux-gnu -mavx2").stdout;
+    assert!(ir.contains("@llvm.vector.reduce.add"), "{ir}");
+}
+
+#[test]
+fn a_slow_update_is_promoted_only_on_request() {
+    let remarks = |annotation| {
+        let source = format!(
+            "#include <heddle.h>
+             static {annotation} double total;
+             const double *input(void);
+             __attribute__((noinline)) static void add(const double *v) {{
+               for (; *v >= 0; v++) if (*v > 9) total += *v;
+             }}
+             int main(void) {{ add(input()); return total; }}"
+        );
+        let flags = "-O2 -Rpass=heddle -Rpass-analysis=heddle";
+        heddled_ir("total.c", &source, flags).stderr
+    };
+    assert!(remarks("").contains("`total` stays in memory: its update would then delay"));
+    assert!(remarks("HEDDLE_THREAD_PRIVATE").contains("`total` stays in a register"));
+}

@@ -177,6 +177,19 @@ fn nothing_else_may_touch_the_location() {
 }
 
 #[test]
+fn a_store_that_only_its_type_sets_apart_is_not_overwritten() {
+    let types = "!1 = !{!3, !3, i64 0}\n !2 = !{!4, !4, i64 0}
+                 !3 = !{!\"int\", !5, i64 0}\n !4 = !{!\"float\", !5, i64 0}\n !5 = !{!\"root\"}";
+    for (header, expected) in [
+        ("store float 1.0, ptr %q, !tbaa !2", Flagged),
+        ("%other = load float, ptr %q, !tbaa !2", Stored),
+    ] {
+        let ir = Case { header, update: "store i32 %i, ptr %p, !tbaa !1", ..AFTER_STORE }.text();
+        assert_eq!(outcome(&transformed(&[&ir, types].join("\n"), PASSES)), expected, "{header}");
+    }
+}
+
+#[test]
 fn accesses_must_be_alike_and_unordered() {
     for header in [
         "%other = load float, ptr %p",

@@ -4,7 +4,7 @@ mod annotations;
 mod escape;
 mod tag;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
 use heddle_llvm::{Analyses, Block, Function, Module, Opcode, Printer, Value};
@@ -14,7 +14,7 @@ use crate::domain::Domain;
 pub use annotations::lower_annotations;
 use escape::Unknown;
 pub use escape::is_fresh_allocation;
-pub use tag::{add_tag, is_tagged, misplaced_tags, share_with_workers};
+pub use tag::{add_tag, is_annotated, is_tagged, misplaced_tags, share_with_workers};
 
 /// How many phis and selects are followed back from one address.
 const MAX_CHOICES: usize = 16;
@@ -121,13 +121,22 @@ pub struct Privacy {
     analyses: Analyses,
     domain: Option<Domain>,
     objects: HashMap<Value, Answer>,
+    /// All the accesses to each private global that is passed to no function.
+    sealed: HashMap<Value, HashSet<Value>>,
     /// The function whose size bounds the search of the module.
     client: Option<Function>,
 }
 
 impl Privacy {
     fn new(module: Module, analyses: Analyses) -> Self {
-        Self { module, analyses, domain: None, objects: HashMap::new(), client: None }
+        Self {
+            module,
+            analyses,
+            domain: None,
+            objects: HashMap::new(),
+            sealed: HashMap::new(),
+            client: None,
+        }
     }
 
     /// The analysis for a function pass. In a large module it may fail to see that a global is
@@ -145,9 +154,8 @@ impl Privacy {
         for object in access.accessed_address().and_then(possible_objects).unwrap_or_default() {
             // Optimizations lose tags, but the global remembers. They also hoist loads to where
             // other threads run them, so only a store still shows that this thread is the owner.
-            let is_annotated = access.opcode() == Some(Opcode::Store)
-                && object.has_global_attribute(tag::ANNOTATED);
-            let answer = if is_annotated { Answer::Annotated } else { self.of_object(object) };
+            let is_owner = access.opcode() == Some(Opcode::Store) && is_annotated(object);
+            let answer = if is_owner { Answer::Annotated } else { self.of_object(object) };
             if !answer.is_exclusive() {
                 return answer;
             }
@@ -156,6 +164,18 @@ impl Privacy {
             }
         }
         weakest.unwrap_or(Answer::UnknownObject)
+    }
+
+    /// Whether `access` is to a global whose address never leaves its own accesses, and `other` is
+    /// not among those. LLVM learns this only later in the pipeline.
+    pub fn are_apart(&mut self, access: Value, other: Value) -> bool {
+        let Some(global) = access.accessed_address().map(Value::underlying_object) else {
+            return false;
+        };
+        other.accessed_address().is_some()
+            && global.is_global_variable()
+            && self.of_object(global) == Answer::InitialThreadGlobal
+            && self.sealed.get(&global).is_some_and(|touches| !touches.contains(&other))
     }
 
     /// Whether `object` belongs to the thread that runs `block`, even if it makes no access.
@@ -213,7 +233,16 @@ impl Privacy {
                 Answer::OtherThreads
             }
             Ok(uses) if uses.is_lent => Answer::Lent,
-            Ok(_) => Answer::InitialThreadGlobal,
+            Ok(uses) => {
+                if !uses
+                    .touches
+                    .iter()
+                    .any(|touch| touch.is_call() && touch.intrinsic_name().is_none())
+                {
+                    self.sealed.insert(global, uses.touches.into_iter().collect());
+                }
+                Answer::InitialThreadGlobal
+            }
         }
     }
 

@@ -18,6 +18,11 @@ pub fn is_tagged(access: Value) -> bool {
     access.metadata(TAG).is_some_and(|node| node.is_empty_tuple())
 }
 
+/// Whether `object` is a global that was annotated in the source.
+pub fn is_annotated(object: Value) -> bool {
+    object.has_global_attribute(ANNOTATED)
+}
+
 pub fn add_tag(access: Value) {
     access.set_metadata(TAG, Some(access.context().node(&[])));
 }
@@ -97,7 +102,7 @@ pub fn share_with_workers(module: Module, pointers: &[Value], analyses: Analyses
         })
     };
     for global in module.globals() {
-        if global.has_global_attribute(ANNOTATED) && may_be_shared(global) {
+        if is_annotated(global) && may_be_shared(global) {
             global.set_global_attribute(ANNOTATED, false);
         }
     }

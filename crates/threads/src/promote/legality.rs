@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use heddle_llvm::{Analyses, Opcode, Place, TypeKind, Value};
+use heddle_llvm::{Analyses, Effect, Opcode, Place, TypeKind, Value};
 
 use super::body::{Body, Candidate};
 use super::history::{Hazard, History, Witness};
@@ -46,6 +46,7 @@ pub enum Refusal {
     MayBeInvalid,
     TouchedByCall,
     Aliased,
+    NoGain,
 }
 
 impl fmt::Display for Refusal {
@@ -62,6 +63,9 @@ impl fmt::Display for Refusal {
             Self::Sanitized => "an early load could race, which ThreadSanitizer would report",
             Self::MayBeInvalid => "its address may be invalid or misaligned before the loop",
             Self::TouchedByCall => "a call in the loop may read or write it",
+            Self::NoGain => {
+                "its update would then delay every iteration; an annotation overrides this"
+            }
             Self::Aliased => "another access in the loop may overlap it",
         })
     }
@@ -126,8 +130,8 @@ impl Judge<'_> {
     }
 
     /// Checks that nothing else in the loop touches the location, and returns whether it took
-    /// type-based alias analysis to show that.
-    fn check_isolation(&self, candidate: &Candidate) -> Result<bool, Refusal> {
+    /// type-based alias analysis to show that nothing else writes it.
+    fn check_isolation(&mut self, candidate: &Candidate) -> Result<bool, Refusal> {
         let aliases = self.analyses.aliases(self.body.within.header().function());
         let own: HashSet<Value> = candidate.accesses.iter().copied().collect();
         let tbaa = candidate.store.metadata("tbaa");
@@ -135,16 +139,15 @@ impl Judge<'_> {
             .filter(|_| candidate.accesses.iter().all(|access| access.metadata("tbaa") == tbaa));
         let mut rests_on_types = false;
         for &other in self.body.memory.iter().filter(|other| !own.contains(other)) {
-            let touches = |tbaa| {
-                let effect = aliases.own_effect(other, candidate.store, tbaa);
-                effect.reads || effect.writes
-            };
-            if touches(None) {
+            let effect = |tbaa| aliases.own_effect(other, candidate.store, tbaa);
+            let touches = |effect: Effect| effect.reads || effect.writes;
+            let untyped = effect(None);
+            if touches(untyped) && !self.privacy.are_apart(candidate.store, other) {
                 require(
-                    tbaa.is_some() && !touches(tbaa),
+                    tbaa.is_some() && !touches(effect(tbaa)),
                     if other.is_call() { Refusal::TouchedByCall } else { Refusal::Aliased },
                 )?;
-                rests_on_types = true;
+                rests_on_types |= untyped.writes;
             }
         }
         Ok(rests_on_types)

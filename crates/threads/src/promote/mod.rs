@@ -10,6 +10,7 @@
 mod body;
 mod history;
 mod legality;
+mod profit;
 mod rewrite;
 
 use std::cell::LazyCell;
@@ -22,7 +23,7 @@ use crate::location::{Address, Location, describe_target};
 use crate::privacy::{Privacy, is_tagged};
 use body::{Body, Candidate};
 use history::{History, Witness};
-use legality::{Judge, Promotion};
+use legality::{Judge, Promotion, Refusal};
 use rewrite::Plan;
 
 /// Loops with more levels inside them are skipped, so that a block is scanned a bounded number of times.
@@ -31,10 +32,33 @@ const MAX_HEIGHT: usize = 8;
 /// Each location is checked against the whole loop, so only this many are tried in one.
 const MAX_LOCATIONS: usize = 64;
 
-/// Promotes the private locations of those loops of the function that are `wanted`.
-pub fn promote(function: Function, analyses: Analyses, wanted: impl Fn(Loop) -> bool) -> bool {
+/// Which of the legal promotions are made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Selection {
+    /// All.
+    All,
+    /// The worthwhile ones that other passes can follow. Inner loops wait, so that nests reach the
+    /// loop optimizer in their usual form, and so do flags, which jump threading would turn into
+    /// copies of the loop.
+    Early,
+    /// The worthwhile ones.
+    Late,
+}
+
+/// Promotes private locations in those loops of the function that are `wanted`.
+pub fn promote(
+    function: Function,
+    analyses: Analyses,
+    selection: Selection,
+    wanted: impl Fn(Loop) -> bool,
+) -> bool {
+    let is_early = selection == Selection::Early;
     let mut loops = shallow_loops(function, analyses);
-    loops.retain(|&within| wanted(within) && stores_to_fixed_address(within));
+    loops.retain(|&within| {
+        (!is_early || within.parent().is_none())
+            && wanted(within)
+            && stores_to_fixed_address(within)
+    });
     if loops.is_empty() || is_off_limits(function) {
         return false;
     }
@@ -73,6 +97,14 @@ pub fn promote(function: Function, analyses: Analyses, wanted: impl Fn(Loop) -> 
             let store = candidate.store;
             let outcome = Judge { analyses, privacy: &mut privacy, history: &history, body: &body }
                 .judge(candidate);
+            let outcome = outcome.and_then(|promotion| {
+                let is_chosen = selection == Selection::All
+                    || profit::is_worthwhile(&promotion, &body, analyses);
+                if is_chosen { Ok(promotion) } else { Err(Refusal::NoGain) }
+            });
+            if is_early && !outcome.as_ref().is_ok_and(|promotion| !promotion.is_flagged) {
+                continue;
+            }
             remark(store, &outcome);
             promoted.extend(outcome.iter().flat_map(|promotion| &promotion.candidate.accesses));
             promotions.extend(outcome.ok());
@@ -116,7 +148,7 @@ fn shallow_loops(function: Function, analyses: Analyses) -> Vec<Loop> {
     loops
 }
 
-fn remark(store: Value, outcome: &Result<Promotion, legality::Refusal>) {
+fn remark(store: Value, outcome: &Result<Promotion, Refusal>) {
     let target = describe_target(store);
     let (kind, name, message) = match outcome {
         Ok(promotion) => {

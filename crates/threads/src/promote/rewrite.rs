@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use heddle_llvm::{Block, Builder, Function, Opcode, Value};
+use heddle_llvm::{Block, Builder, Function, IntPredicate, Opcode, Value};
 
 use super::body::Body;
 use super::legality::{Initial, Promotion};
@@ -69,7 +69,7 @@ fn enter(function: Function, plan: &Plan) -> Vec<Slots> {
         [only] if only.successors().len() == 1 => only,
         _ => plan.header.merge_edges_from(&sources, ".preheader"),
     };
-    let bit = function.context().int_type(1);
+    let byte = function.context().int_type(8);
     let new_slot = |ty, name| {
         Builder::before(function.entry().instructions().next().expect("a block is not empty"))
             .alloca(ty)
@@ -82,7 +82,7 @@ fn enter(function: Function, plan: &Plan) -> Vec<Slots> {
         let slots = Slots {
             address: hoist(store.operand(1), plan, &before),
             value: new_slot(ty, "promoted"),
-            flag: promotion.is_flagged.then(|| new_slot(bit, "stored")),
+            flag: promotion.is_flagged.then(|| new_slot(byte, "stored")),
         };
         let initial = match promotion.initial {
             Initial::Loaded => before
@@ -98,13 +98,19 @@ fn enter(function: Function, plan: &Plan) -> Vec<Slots> {
         };
         before.store(initial, slots.value, 1);
         if let Some(flag) = slots.flag {
-            before.store(bit.const_int(0), flag, 1);
+            before.store(byte.const_int(0), flag, 1);
         }
         for &access in &promotion.candidate.accesses {
             let is_store = access.opcode() == Some(Opcode::Store);
             access.set_operand(usize::from(is_store), slots.value);
             if let Some(flag) = slots.flag.filter(|_| is_store) {
-                Builder::before(access).store(bit.const_int(1), flag, 1);
+                // The vectorizer knows an `or` as a reduction, and a plain assignment only sometimes.
+                let here = Builder::before(access);
+                here.store(
+                    here.binary(Opcode::Or, here.load(byte, flag, 1), byte.const_int(1)),
+                    flag,
+                    1,
+                );
             }
         }
         slots
@@ -129,10 +135,11 @@ fn leave(plan: &Plan, slots: &[Slots]) {
             after.set_location(original.location());
             let value = after.load(original.operand(0).ty(), slots.value, 1);
             if let Some(flag) = slots.flag {
-                after.move_before(end.insert_if_before(after.load(
-                    end.context().int_type(1),
+                let flag = after.load(end.context().int_type(8), flag, 1);
+                after.move_before(end.insert_if_before(after.icmp(
+                    IntPredicate::Ne,
                     flag,
-                    1,
+                    flag.ty().null(),
                 )));
             }
             let store = after
