@@ -1,5 +1,5 @@
 //! Predicts the cycles that a tree takes: execution ports, the latency of recurrences, and
-//! traffic from beyond the second-level cache. Only comparisons between trees matter.
+//! traffic between the caches. Only comparisons between trees matter.
 
 use std::collections::BTreeMap;
 
@@ -11,12 +11,19 @@ use crate::threads::can_share;
 use crate::{Freedom, Loop, LoopKind, Side, Tree, Window};
 
 const CYCLES_PER_BYTE: f64 = 0.1;
+/// From the second-level cache, as far as arithmetic does not hide it.
+const CYCLES_PER_CACHED_BYTE: f64 = 0.01;
 /// A new line on each iteration defeats the prefetchers and the TLB.
 const CYCLES_PER_FAR_LINE: f64 = 3.0;
+/// The page faults of a large allocation.
+const CYCLES_PER_FRESH_BYTE: f64 = 0.5;
 const CYCLES_TO_START_A_LOOP: f64 = 4.0;
 const CYCLES_PER_CALL: f64 = 20.0;
 const CYCLES_TO_FORK: f64 = 10_000.0;
 const SHARE_OF_ONE_THREAD: f64 = 0.4;
+/// People skip loops when they expect sparse data.
+const SHARE_NOT_SKIPPED: f64 = 0.1;
+const SHARE_OF_TRAFFIC: f64 = 0.55;
 
 /// The cycles for all executions of `tree`, which orders `part`.
 pub(crate) fn cycles(part: &Part<'_>, tree: &Tree) -> f64 {
@@ -39,8 +46,11 @@ struct Estimate<'a> {
     vectorizes: bool,
     /// Whether the next loop that threads can share will be shared.
     may_fork: bool,
-    /// Bytes fetched, by array and by the loop within one iteration of which it stays cached.
-    traffic: BTreeMap<(ArrayId, usize), f64>,
+    /// Whether several threads, each with its own path to memory, run the current node.
+    is_shared: bool,
+    /// Cycles of fetching, by array, by the loop within one iteration of which it stays cached, and
+    /// by cache.
+    traffic: BTreeMap<(ArrayId, usize, i64), f64>,
 }
 
 /// One loop as one statement sees it.
@@ -89,12 +99,13 @@ impl<'a> Estimate<'a> {
             loops_seen: part.loops.len(),
             vectorizes: true,
             may_fork: part.may_fork(),
+            is_shared: part.problem.settings.parallel && !part.may_fork(),
             traffic: BTreeMap::new(),
         }
     }
 
     fn total(mut self, tree: &'a Tree) -> f64 {
-        self.body(tree) + self.traffic.values().sum::<f64>() * CYCLES_PER_BYTE
+        self.body(tree) + self.traffic.values().sum::<f64>()
     }
 
     fn body(&mut self, tree: &'a Tree) -> f64 {
@@ -124,11 +135,13 @@ impl<'a> Estimate<'a> {
                 per_start += self.packing(outer);
                 let forks = self.may_fork && can_share(outer, body);
                 self.may_fork &= !forks;
+                self.is_shared |= forks;
                 self.loops_seen += 1;
                 self.loops.push((self.loops_seen, outer));
                 let cycles = self.body(body);
                 self.loops.pop();
                 self.may_fork |= forks;
+                self.is_shared &= !forks;
                 let shared = cycles * SHARE_OF_ONE_THREAD + starts * CYCLES_TO_FORK;
                 (if forks { shared.min(cycles) } else { cycles }) + starts * per_start
             }
@@ -173,18 +186,34 @@ impl<'a> Estimate<'a> {
                 crate::tune("LEFT", 2) as f64 * executions(&levels[..levels.len() - 1])
             });
             iterations = iterations.max(executions(&levels) / by_llvm.unwrap_or(1.0) + leftovers);
-            self.add_pressure(id, shape, &mut pressure);
+            self.add_pressure(id, statements, shape, &mut pressure);
             if is_innermost && by_llvm.is_none() {
                 pressure.latency = pressure.latency.max(self.recurrence(id, statements, shape));
             }
-            self.add_traffic(id, &levels);
+            let target = self.problem.target;
+            self.add_traffic(id, &levels, target.l2_bytes, CYCLES_PER_BYTE);
+            self.add_traffic(id, &levels, target.l1_bytes, CYCLES_PER_CACHED_BYTE);
         }
         let Pressure { arithmetic, mut transfers, stalls, latency, registers } = pressure;
         if is_innermost && by_llvm.is_none() {
             transfers += 2.0 * (registers + 3.0 - self.problem.target.registers as f64).max(0.0);
         }
         let ports = arithmetic.max(transfers) + 0.3 * arithmetic.min(transfers) + 0.3;
-        iterations * (ports + stalls).max(latency)
+        let share =
+            if statements.iter().all(|&id| self.skips_loop(id)) { SHARE_NOT_SKIPPED } else { 1.0 };
+        share * iterations * (ports + stalls).max(latency)
+    }
+
+    /// Whether one test of the data, as in `if (x != 0)`, can skip the whole innermost loop.
+    fn skips_loop(&self, id: StatementId) -> bool {
+        let (profile, shape) = (self.problem.profile(id), self.shape(&self.levels(id)));
+        let is_outside = |when: ValueId| {
+            let varies = profile.varies(when);
+            shape.inner.is_some_and(|(counter, _)| !varies.has(counter))
+                && shape.jam.is_none()
+                && shape.lanes.is_none_or(|(counter, ..)| !varies.has(counter))
+        };
+        self.problem.scop[id].stores.iter().all(|store| store.when.is_some_and(is_outside))
     }
 
     /// The instances in one iteration if LLVM's vectorizer takes the innermost loop.
@@ -264,19 +293,31 @@ impl<'a> Estimate<'a> {
         packed.any(|packed| (packed.statement, packed.value) == (statement, value))
     }
 
-    fn is_in_registers(&self, id: StatementId, access: &Access) -> bool {
+    /// Whether the element is held, or is a temporary that only `neighbours` use.
+    fn is_in_registers(
+        &self,
+        id: StatementId,
+        access: &Access,
+        neighbours: &[StatementId],
+    ) -> bool {
         let mut held = self.loops.iter().flat_map(|(_, outer)| &outer.held);
         held.any(|held| held.access == *access && held.statements.contains(&id))
-            || self.problem.scop[access.array].is_temporary()
+            || self.problem.is_local(access.array, |user| neighbours.contains(user))
     }
 
-    fn add_pressure(&self, id: StatementId, shape: Shape, pressure: &mut Pressure) {
+    fn add_pressure(
+        &self,
+        id: StatementId,
+        neighbours: &[StatementId],
+        shape: Shape,
+        pressure: &mut Pressure,
+    ) {
         let (statement, profile) = (&self.problem.scop[id], self.problem.profile(id));
         let mut needed = vec![false; statement.values.iter().len()];
         for store in &statement.stores {
             store.when.into_iter().chain([store.value]).for_each(|value| needed[value.0] = true);
             let moves = profile.moves(&store.access);
-            if self.is_in_registers(id, &store.access) {
+            if self.is_in_registers(id, &store.access, neighbours) {
                 if shape.inner.is_some_and(|(counter, _)| !moves.has(counter)) {
                     let (rows, _, vectors) = shape.copies(moves);
                     pressure.registers += rows * vectors;
@@ -306,7 +347,7 @@ impl<'a> Estimate<'a> {
                 needed[input.0] |= !(skips_addressing && profile.is_addressing(input));
             }
             match &node.operation {
-                Operation::Read(access) if self.is_in_registers(id, access) => {}
+                Operation::Read(access) if self.is_in_registers(id, access, neighbours) => {}
                 Operation::Read(access) => {
                     let is_above = |seen: &&Access| {
                         shape.jam.is_some_and(|jam| are_rows_apart(seen, access, jam.0))
@@ -333,6 +374,18 @@ impl<'a> Estimate<'a> {
         }
     }
 
+    /// A temporary that lives within one step of the lanes is laid out to suit them.
+    fn motion(&self, id: StatementId, access: &Access, ty: Type, counter: usize) -> Motion {
+        let owns = |(_, outer): &(usize, &Loop)| {
+            matches!(outer.kind, LoopKind::Lanes { .. })
+                && self.problem.is_local(access.array, |user| outer.rows.contains_key(user))
+        };
+        match self.problem.profile(id).motion(self.problem.scop, access, ty, counter) {
+            Motion::Far if self.loops.iter().any(owns) => Motion::Contiguous,
+            motion => motion,
+        }
+    }
+
     /// The cycles that the load ports spend on one access for a whole register tile.
     fn transfer(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> f64 {
         let profile = self.problem.profile(id);
@@ -349,9 +402,13 @@ impl<'a> Estimate<'a> {
                 * if is_first { 0.5 + 0.5 * (lanes / vectors).log2() } else { 0.8 };
         }
         rows * shape.lanes.map_or(0.5, |(counter, lanes, vectors)| {
-            match profile.motion(self.problem.scop, access, ty, counter) {
+            match self.motion(id, access, ty, counter) {
                 Motion::Fixed => 0.5,
-                Motion::Contiguous => 0.5 * vectors,
+                // Unlike a packed vector, one in the user's array may straddle two lines.
+                Motion::Contiguous => {
+                    (0.5 + 0.3 * self.problem.target.vector_bytes as f64 / LINE_BYTES as f64)
+                        * vectors
+                }
                 Motion::Near(_) => 0.7 * lanes,
                 Motion::Far => 0.9 * lanes,
             }
@@ -360,20 +417,22 @@ impl<'a> Estimate<'a> {
 
     /// Whether a square register tile moves the access in whole vectors; see `crosswise`.
     fn is_transposed(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> bool {
-        let motion =
-            |counter| self.problem.profile(id).motion(self.problem.scop, access, ty, counter);
+        let motion = |counter| self.motion(id, access, ty, counter);
         shape.jam.zip(shape.lanes).is_some_and(|((along, rows), (across, lanes, vectors))| {
             rows * vectors == lanes
                 && motion(along) == Motion::Contiguous
                 && matches!(motion(across), Motion::Far | Motion::Near(_))
                 && access.computed_subscripts().next().is_none()
+                && !self.problem.scop[id]
+                    .stores
+                    .iter()
+                    .any(|s| s.access.array == access.array && s.when.is_some())
         })
     }
 
     /// The wait for lines that the innermost loop does not reach in order.
     fn stall(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> f64 {
-        let motion =
-            |counter| self.problem.profile(id).motion(self.problem.scop, access, ty, counter);
+        let motion = |counter| self.motion(id, access, ty, counter);
         let Some((_, trips)) = shape.inner.filter(|&(counter, _)| motion(counter) == Motion::Far)
         else {
             return 0.0;
@@ -422,24 +481,43 @@ impl<'a> Estimate<'a> {
         chains.fold(0.0, f64::max)
     }
 
-    fn add_traffic(&mut self, id: StatementId, levels: &[Level]) {
+    /// Counts what a cache of `capacity` bytes must fetch.
+    fn add_traffic(
+        &mut self,
+        id: StatementId,
+        levels: &[Level],
+        capacity: i64,
+        cycles_per_byte: f64,
+    ) {
         let (scop, profile) = (self.problem.scop, self.problem.profile(id));
-        let capacity = self.problem.target.l2_bytes as f64;
+
         for (access, ty, writes) in typed_accesses(&scop[id]) {
-            if scop[access.array].is_temporary() {
-                continue;
-            }
             let bytes = |extents: &[f64]| footprint(self.problem, id, access, ty, extents);
-            let mut streamed = bytes(&profile.extents);
-            if streamed <= capacity {
+            // The iterations of the last loop around all its users reuse a temporary's storage.
+            let owns = |(_, outer): &(usize, &Loop)| {
+                self.problem.is_local(access.array, |user| outer.rows.contains_key(user))
+            };
+            let reused = self.loops.iter().rposition(owns);
+            let mut streamed =
+                bytes(reused.map_or(&profile.extents, |level| &levels[level].extents));
+            if streamed <= capacity as f64 {
                 continue;
             }
-            for (index, level) in levels.iter().enumerate() {
+            if scop[access.array].is_temporary() && capacity == self.problem.target.l2_bytes {
+                self.traffic.insert((access.array, 0, 0), streamed * CYCLES_PER_FRESH_BYTE);
+            }
+            for (index, level) in
+                levels.iter().enumerate().skip(reused.map_or(0, |level| level + 1))
+            {
                 let inner = bytes(&level.extents);
-                if inner <= capacity {
-                    let fetched = streamed * executions(&levels[..index]);
-                    let known =
-                        self.traffic.entry((access.array, self.loops[index].0)).or_default();
+                if inner <= capacity as f64 {
+                    let share = if self.is_shared { SHARE_OF_TRAFFIC } else { 1.0 };
+                    let share = share * if self.skips_loop(id) { SHARE_NOT_SKIPPED } else { 1.0 };
+                    let fetched = share * cycles_per_byte * streamed * executions(&levels[..index]);
+                    let known = self
+                        .traffic
+                        .entry((access.array, self.loops[index].0, capacity))
+                        .or_default();
                     *known = known.max(if writes { 1.5 * fetched } else { fetched });
                     break;
                 }

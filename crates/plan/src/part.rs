@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use heddle_isl::{Context, Error};
-use heddle_scop::{Affine, Dependence, Polyhedron, Scop, Statement, StatementId};
+use heddle_scop::{Affine, ArrayId, Dependence, Polyhedron, Scop, Statement, StatementId};
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 
@@ -23,6 +23,8 @@ pub(crate) struct Problem<'a> {
     pub settings: Settings,
     dependences: Vec<Dependence>,
     profiles: Vec<Profile>,
+    /// By array.
+    users: Vec<Vec<StatementId>>,
     /// Strategies ask the same questions again and again.
     emptiness: RefCell<HashMap<Polyhedron, bool>>,
 }
@@ -54,11 +56,29 @@ impl<'a> Problem<'a> {
         let profiles = scop.statements.iter().map(|statement| Profile::of(isl, scop, statement));
         let profiles = profiles.collect::<Result<_, _>>()?;
         let dependences = scop.dependences(isl)?;
-        Ok(Self { isl, scop, target, settings, dependences, profiles, emptiness: <_>::default() })
+        let users = scop.array_ids().map(|array| {
+            let uses = |id: &StatementId| scop[*id].accesses().any(|access| access.array == array);
+            scop.statement_ids().filter(uses).collect()
+        });
+        Ok(Self {
+            isl,
+            scop,
+            target,
+            settings,
+            dependences,
+            profiles,
+            users: users.collect(),
+            emptiness: <_>::default(),
+        })
     }
 
     pub fn profile(&self, statement: StatementId) -> &Profile {
         &self.profiles[statement.0]
+    }
+
+    /// Whether `array` is a temporary that no statement touches unless it passes `test`.
+    pub fn is_local(&self, array: ArrayId, test: impl Fn(&StatementId) -> bool) -> bool {
+        self.scop[array].is_temporary() && self.users[array.0].iter().all(test)
     }
 
     pub fn is_empty(&self, set: Polyhedron) -> Result<bool, Error> {

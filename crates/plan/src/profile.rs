@@ -92,7 +92,9 @@ impl Profile {
             return Motion::Fixed;
         }
         if array.is_temporary() || array.storage == Storage::Effect {
-            return Motion::Contiguous;
+            let mut outer = access.subscripts.iter().rev().skip(1);
+            let jumps = array.is_temporary() && outer.any(|s| self.selects(s).has(depth));
+            return if jumps { Motion::Far } else { Motion::Contiguous };
         }
         let mut bytes = 0_i64;
         for (position, (subscript, stride)) in
@@ -157,6 +159,14 @@ fn extent(isl: &Context, scop: &Scop, statement: &Statement, depth: usize) -> Re
     {
         return Ok(last as f64 - first as f64 + 1.0);
     }
+    let bounds = domain.bounds(depth);
+    let widths = bounds.lower.iter().flat_map(|lower| {
+        let unit = bounds.upper.iter().filter(|upper| upper.divisor * lower.divisor == 1);
+        unit.filter_map(|upper| (upper.numerator.clone() - lower.numerator.clone()).as_constant())
+    });
+    if let Some(width) = widths.min() {
+        return Ok(width.max(0) as f64 + 1.0);
+    }
     // The inner counter of `in[x + k]` that leaves the output in place is a filter's width.
     let positions = |access: &Access| -> Vec<Affine> {
         access.subscripts.iter().filter_map(usual_position).cloned().collect()
@@ -165,7 +175,7 @@ fn extent(isl: &Context, scop: &Scop, statement: &Statement, depth: usize) -> Re
         position.counters().count() > 1 && position.counters().next_back() == Some(depth)
     });
     let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
-    let is_rectangular = domain.bounds(depth).upper.iter().any(|b| b.numerator.is_invariant());
+    let is_rectangular = bounds.upper.iter().any(|b| b.numerator.is_invariant());
     let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
     Ok(if slides && accumulates && is_rectangular {
         SLIDING_WINDOW

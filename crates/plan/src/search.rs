@@ -45,12 +45,8 @@ impl<'a> Best<'a> {
     }
 
     pub fn consider(&mut self, tree: Option<Tree>) {
-        self.consider_with(tree, 0.0);
-    }
-
-    fn consider_with(&mut self, tree: Option<Tree>, surcharge: f64) {
         let Some(tree) = tree else { return };
-        let cycles = cost::cycles(self.part, &tree) + surcharge;
+        let cycles = cost::cycles(self.part, &tree);
         if (self.part.loops.len() as i64) < blocked::tune("TRACE", 0) {
             let plan = crate::Plan::new(
                 self.part.problem.scop,
@@ -120,9 +116,9 @@ impl Search {
         ways.dedup();
         let mut best = Best::new(part);
         for groups in &ways {
-            if let Some(elements) = spilled_elements(part, groups) {
+            if has_room_between(part, groups) {
                 let tree = in_sequence(part, groups, |group| self.nest(group))?;
-                best.consider_with(tree.map(|t| whole_or_pieces(t, groups.len())), 3.0 * elements);
+                best.consider(tree.map(|t| whole_or_pieces(t, groups.len())));
             }
         }
         let Some(Tree::Sequence(trees)) = best.tree() else { return Ok(None) };
@@ -185,6 +181,7 @@ impl Search {
         }
         if !part.is_tiled() {
             best.consider(cuts::substitution(part)?);
+            best.consider(tiles::in_strips(self, part)?);
             best.consider(tiles::in_space(self, part)?);
             best.consider(tiles::in_time(self, part)?);
             blocked::consider_all(self, part, &mut best)?;
@@ -232,26 +229,16 @@ fn swept_arrays(part: &Part<'_>, statements: &[StatementId]) -> BTreeSet<ArrayId
     arrays
 }
 
-/// The elements of temporaries that must pass through memory from one group to another, or
-/// `None` if they could outgrow the nest's own arrays or there is no heap for them.
-fn spilled_elements(part: &Part<'_>, groups: &[Vec<StatementId>]) -> Option<f64> {
-    const MOST_DIMENSIONS: usize = 2;
+/// Whether the temporaries that pass from one group to another can be stored, and cannot
+/// outgrow the nest's own arrays.
+fn has_room_between(part: &Part<'_>, groups: &[Vec<StatementId>]) -> bool {
+    let most_dimensions = if part.problem.settings.heap { 2 } else { 0 };
     let group_of = |id: StatementId| groups.iter().position(|group| group.contains(&id));
-    let mut spilled: BTreeMap<ArrayId, f64> = BTreeMap::new();
-    for dependence in part.edges.iter().map(|edge| edge.dependence) {
+    part.edges.iter().map(|edge| edge.dependence).all(|dependence| {
         let (id, access) = (dependence.source, &dependence.source_access);
-        if group_of(id) != group_of(dependence.sink)
-            && part.problem.scop[access.array].is_temporary()
-        {
-            let profile = part.problem.profile(id);
-            let moves = |depth: &usize| profile.moves(access).has(*depth);
-            let stored = part.free[&id].iter().copied().filter(moves).count();
-            if stored > MOST_DIMENSIONS || (stored > 0 && !part.problem.settings.heap) {
-                return None;
-            }
-            let written = (0..profile.extents.len()).filter(moves).map(|d| profile.extents[d]);
-            spilled.insert(access.array, written.product());
-        }
-    }
-    Some(spilled.values().sum())
+        let moves = part.problem.profile(id).moves(access);
+        group_of(id) == group_of(dependence.sink)
+            || !part.problem.scop[access.array].is_temporary()
+            || part.free[&id].iter().filter(|&&depth| moves.has(depth)).count() <= most_dimensions
+    })
 }

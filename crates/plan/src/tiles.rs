@@ -9,8 +9,20 @@ use crate::align::{forward_rows, spatial_rows};
 use crate::blocked::tune;
 use crate::part::Part;
 use crate::profile::typed_accesses;
-use crate::search::{Attempt, Search, far_accesses};
+use crate::search::{Attempt, Search, far_accesses, outermost_rows};
 use crate::{Loop, Rows};
+
+/// Strips of the outer loop, within which statements that share a temporary may part company
+/// while it stays small.
+pub(crate) fn in_strips(search: &Search, part: &Part<'_>) -> Attempt {
+    const ROWS: i64 = 16;
+    let is_deep = part.free[&part.heaviest()].len() >= 2;
+    let shares_temporaries = part.components(true) != part.components(false);
+    let rows = outermost_rows(part).filter(|_| is_deep && shares_temporaries);
+    let Some(rows) = rows else { return Ok(None) };
+    let Some(inside) = part.enter(Loop::new(rows, ROWS))? else { return Ok(None) };
+    Ok(search.order(&inside)?.map(|body| inside.close(part, body)))
+}
 
 /// Square tiles, where some access jumps through memory whichever loop is innermost.
 pub(crate) fn in_space(search: &Search, part: &Part<'_>) -> Attempt {

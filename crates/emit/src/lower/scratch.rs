@@ -1,12 +1,12 @@
 //! Gives each temporary its registers or its buffer, and folds its subscripts to match.
 
-use heddle_plan::{Fold, Leaf, Plan, Scratch};
-use heddle_scop::{Access, Affine, ArrayId, Storage, Subscript};
+use heddle_plan::{Fold, Leaf, LoopKind, Plan, Scratch};
+use heddle_scop::{Affine, ArrayId, Storage, Subscript};
 
 use super::Lowering;
 use super::place::Placed;
 use crate::Unsupported;
-use crate::program::{Buffer, Extent, LANE, Layout};
+use crate::program::{Buffer, Extent, Layout};
 
 impl Lowering<'_> {
     pub(super) fn fold_temporaries(
@@ -23,7 +23,7 @@ impl Lowering<'_> {
             let threaded = users.iter().filter_map(|l| l.loops.iter().position(|o| o.threaded));
             let is_shared = threaded.clone().any(|level| level >= scratch.private_levels);
 
-            let kept = kept_dimensions(array, scratch, placed);
+            let kept = kept_dimensions(scratch, users[0]);
             let layout = if scratch.fits_registers && !is_shared {
                 Layout::Registers
             } else {
@@ -90,17 +90,13 @@ impl Lowering<'_> {
     }
 }
 
-/// The subscripts that need storage, with the one along which lanes move last.
-fn kept_dimensions(array: ArrayId, scratch: &Scratch, placed: &[Placed]) -> Vec<usize> {
-    let moves_with_lanes = |position: usize| {
-        let mut accesses = placed.iter().flat_map(|placed| placed.statement.accesses());
-        accesses.any(|access: &Access| {
-            access.array == array
-                && matches!(&access.subscripts[position], Subscript::Affine(s) if s.slope(LANE) != 0)
-        })
-    };
+/// The subscripts that need storage. One that spans only the lanes comes last.
+fn kept_dimensions(scratch: &Scratch, user: &Leaf<'_>) -> Vec<usize> {
     let mut kept: Vec<usize> =
         (0..scratch.folds.len()).filter(|&p| scratch.folds[p] != Fold::Dropped).collect();
-    kept.sort_by_key(|&position| moves_with_lanes(position));
+    kept.sort_by_key(|&position| match scratch.folds[position] {
+        Fold::Tile(level) => matches!(user.loops[level].kind, LoopKind::Lanes { .. }),
+        _ => false,
+    });
     kept
 }
