@@ -30,6 +30,7 @@ pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
                 add("no size or subscript overflows".into())
             }
             Step::Holds(condition) => add(algebra.describe_condition(*condition)),
+            Step::NotNegative(_) => add("no square root of a negative constant".into()),
             Step::Load(_) => {}
             Step::Separate { name, .. } => add(format!("the rows of `{name}` do not overlap")),
             Step::Uniform { .. } => add("all rows of a table have the same length".into()),

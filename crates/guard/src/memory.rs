@@ -1,7 +1,9 @@
 //! The steps of the guard, most of which are about memory.
 
 use heddle_lift::{Area, Poly, Rows, Step};
-use heddle_llvm::{Builder, Function, IntPredicate, Linkage, Module, Opcode, Place, Type, Value};
+use heddle_llvm::{
+    Builder, FloatPredicate, Function, IntPredicate, Linkage, Module, Opcode, Place, Type, Value,
+};
 
 use crate::evaluate::Guard;
 
@@ -15,6 +17,10 @@ impl Guard<'_> {
             Step::Holds(condition) => {
                 let holds = self.condition(*condition);
                 self.require(holds);
+            }
+            Step::NotNegative(value) => {
+                let value = self.builder.freeze(*value);
+                self.require(self.builder.fcmp(FloatPredicate::Uge, value, value.ty().null()));
             }
             Step::Load(symbol) => self.load(*symbol),
             Step::Separate { spans, size, .. } => self.separate(spans, *size),

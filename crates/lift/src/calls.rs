@@ -83,6 +83,14 @@ pub(crate) fn classify(call: Value) -> Call {
     Call::Pure(callee, Some(error))
 }
 
+/// Whether `call` is the C library's square root, which differs from the instruction only in `errno`.
+pub(crate) fn is_square_root(call: Value) -> bool {
+    let is_library = |callee: Function| {
+        callee.is_declaration() && matches!(callee.name().as_str(), "sqrt" | "sqrtf")
+    };
+    call.callee().is_some_and(is_library) && !call.call_has_attribute("nobuiltin")
+}
+
 fn is_listed(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }

@@ -14,7 +14,7 @@ pub(crate) fn name_of(mut value: Value) -> Option<String> {
             let short = name.strip_prefix("_Q").and_then(|name| name.rsplit(['E', 'P']).next());
             return Some(short.unwrap_or(&name).to_owned()).filter(|name| !name.is_empty());
         }
-        if let Some(name) = value.variable_name() {
+        if let Some(name) = value.variable_name().filter(|name| !name.starts_with("__")) {
             return Some(name);
         }
         match value.opcode().or(value.const_opcode()) {

@@ -103,6 +103,12 @@ impl<'isl> Algebra<'isl> {
         poly.symbols().flat_map(|symbol| &self.symbols[symbol.0].leaves).copied().collect()
     }
 
+    /// The symbols in `poly` that the guard has to load.
+    pub(crate) fn loads_in(&self, poly: &Poly) -> Vec<Symbol> {
+        let is_load = |leaf: &Symbol| matches!(self.definition(*leaf), Definition::Load(..));
+        self.leaves(poly).into_iter().filter(is_load).collect()
+    }
+
     /// Bounds that hold whatever the guard finds.
     pub fn interval(&self, poly: &Poly) -> Interval {
         poly.terms().fold((0, 0), |(low, high): Interval, (monomial, coefficient)| {

@@ -130,6 +130,17 @@ impl Algebra<'_> {
         Some(shadow)
     }
 
+    /// Whether `symbol` is one of two things, and the facts tell which.
+    pub(crate) fn is_decided(&mut self, symbol: super::Symbol) -> bool {
+        match self.definition(symbol).clone() {
+            Definition::Min(a, b) => self.proves(&[], &(&a - &b)) || self.proves(&[], &(b - a)),
+            Definition::Choice(test, ..) => {
+                matches!(self.simplify(test, &[]), Condition::TRUE | Condition::FALSE)
+            }
+            _ => false,
+        }
+    }
+
     /// The facts and definitions that bear on `subjects`.
     pub(crate) fn background(&self, subjects: &[Poly]) -> BTreeSet<Poly> {
         subjects.iter().flat_map(|subject| self.with_background(&[], subject)).collect()

@@ -11,7 +11,7 @@ use num_integer::Integer;
 
 use super::Modeler;
 use super::arrays::Member;
-use crate::algebra::{Extent, Poly, variable_strides};
+use crate::algebra::{Definition, Extent, Poly, variable_strides};
 use crate::{Obstacle, Rejection};
 
 /// A constant stride with fewer elements than this is a row only if that can be proved.
@@ -70,8 +70,13 @@ impl Modeler<'_, '_> {
         let (types, size) = field_types(members, &fields)
             .ok_or(Obstacle::MixedElements.at(members[0].reference.instruction))?;
 
-        let plain = subscripts.clone();
-        self.carry(members, &strides, &mut subscripts);
+        // Where the rows start is known only if nothing but a constant was taken off the offsets.
+        let mut other = subscripts.clone();
+        self.carry(
+            members,
+            &strides,
+            if origin.degree() == 0 { &mut subscripts } else { &mut other },
+        );
         let mut spans = Vec::new();
         if is_written {
             let culprit = members
@@ -83,11 +88,14 @@ impl Modeler<'_, '_> {
             spans = match self.spans(members, &strides, &subscripts, size) {
                 Ok(spans) => spans,
                 Err(_) => {
-                    subscripts = plain;
+                    subscripts = other;
                     self.spans(members, &strides, &subscripts, size)
                         .map_err(|obstacle| obstacle.at(culprit))?
                 }
             };
+        }
+        if is_written {
+            self.guess_lower_bounds(members, &subscripts);
         }
         let step = fields.iter().fold(0, |step: i128, field| step.gcd(field));
         if step != 0 {
@@ -178,6 +186,33 @@ impl Modeler<'_, '_> {
                 let carried = [0, 1, -1].into_iter().find(&mut fits).unwrap_or(0);
                 all[inner] = &all[inner] + &length * carried;
                 all[inner - 1] = &all[inner - 1] - carried;
+            }
+        }
+    }
+
+    /// Fortran subtracts a lower bound, which it loads, from each subscript. Where another
+    /// statement sweeps the whole array from zero, both are guessed to start at the same element.
+    fn guess_lower_bounds(&mut self, members: &[Member], subscripts: &[Vec<Poly>]) {
+        for dimension in 0..subscripts[0].len() {
+            let ranges = members.iter().zip(subscripts).filter_map(|(member, all)| {
+                let position = Extent::point(all[dimension].clone());
+                self.extent_over(std::slice::from_ref(member), |_, _| position.clone())
+            });
+            let ranges: Vec<Extent> = ranges.filter(|range| range.least != range.most).collect();
+            for range in &ranges {
+                let Some(bound) = (-range.least.without_offset()).as_symbol() else { continue };
+                let is_loaded = match self.algebra.definition(bound) {
+                    Definition::Outer(value) => {
+                        value.address().is_some() && value.ty().bits() == 64
+                    }
+                    Definition::Load(_, ty) => ty.bits() == 64,
+                    _ => false,
+                };
+                let whole = Extent { least: 0.into(), most: &range.most - &range.least };
+                if is_loaded && ranges.contains(&whole) && !self.hints.values.contains_key(&bound) {
+                    self.hints.values.insert(bound, range.least.offset().into());
+                    self.hints.are_new = true;
+                }
             }
         }
     }

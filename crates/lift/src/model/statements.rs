@@ -56,7 +56,8 @@ pub(super) struct Statements<'m, 'a, 'isl> {
 
 pub(super) fn build(modeler: &mut Modeler, results: &[Value]) -> Result<(), Rejection> {
     let events = modeler.trace.events.clone();
-    let errors: Vec<Error> = events.iter().filter_map(|(event, _)| error_of(event)).collect();
+    let errors: Vec<Error> =
+        events.iter().filter_map(|(event, _)| error_of(modeler, event)).collect();
     let is_ordered = errors.iter().any(|&error| error == Error::Either || error != errors[0]);
     modeler.model.is_plain &= errors.is_empty();
     let errno = is_ordered.then(|| modeler.model.scalar("errno", Storage::Effect));
@@ -83,10 +84,10 @@ pub(super) fn build(modeler: &mut Modeler, results: &[Value]) -> Result<(), Reje
     Ok(())
 }
 
-fn error_of(event: &Event) -> Option<Error> {
+fn error_of(modeler: &mut Modeler, event: &Event) -> Option<Error> {
     match event {
         Event::Instruction(call) if call.is_call() => match classify(*call) {
-            Call::Pure(_, error) => error,
+            Call::Pure(_, error) => error.filter(|_| !modeler.is_safe_root(*call)),
             _ => None,
         },
         _ => None,
@@ -97,7 +98,8 @@ impl Statements<'_, '_, '_> {
     fn add(&mut self, event: &Event, place: &Place) -> Result<(), Rejection> {
         match event {
             Event::Instruction(instruction) => {
-                return self.add_instruction(*instruction, place, error_of(event).is_some());
+                let sets_errno = error_of(self.modeler, event).is_some();
+                return self.add_instruction(*instruction, place, sets_errno);
             }
             Event::Enter(header, edges) => {
                 let site = self.site(place, false);

@@ -5,7 +5,7 @@ use heddle_scop::Type;
 use num_integer::Integer;
 
 use super::{Modeler, model_type};
-use crate::algebra::{Definition, Poly, Symbol, variable_strides};
+use crate::algebra::{Condition, Definition, Poly, Symbol, variable_strides};
 use crate::survey::is_transfer;
 use crate::walk::{CountedLoop, Event, NeedKind, Place};
 use crate::{Obstacle, Rejection};
@@ -28,7 +28,7 @@ impl Modeler<'_, '_> {
                 && is_transfer(*call)
             {
                 let (call, place) = (*call, place.clone());
-                let transfer = self.expand(call, place, position)?;
+                let transfer = self.expand(call, place)?;
                 self.transfers.insert(call, transfer);
             }
         }
@@ -42,12 +42,7 @@ impl Modeler<'_, '_> {
         self.trace.seen_from(self.algebra, &term.poly, &place.loops)
     }
 
-    fn expand(
-        &mut self,
-        call: Value,
-        mut place: Place,
-        position: usize,
-    ) -> Result<Transfer, Rejection> {
+    fn expand(&mut self, call: Value, mut place: Place) -> Result<Transfer, Rejection> {
         let pointers: Vec<Value> =
             call.operands().take(2).filter(|o| o.ty().is_pointer()).collect();
         if pointers.iter().any(|pointer| pointer.ty().address_space() != Some(0))
@@ -65,11 +60,7 @@ impl Modeler<'_, '_> {
         if !self.is_index(&length) {
             return Err(Obstacle::NonAffineBound.at(call));
         }
-        let claim = self.algebra.at_least_zero(&length);
-        let needs =
-            self.trace.need(NeedKind::Holds { under: crate::Condition::TRUE, claim }, &place);
-        self.trace.needs.last_mut().expect("one was just added").position = position;
-        self.trace.commit(self.algebra, &needs, &place);
+        self.assume_at_least_zero(&length, &place);
 
         let (types, factors) = self.neighbours(&objects);
         let offsets =
@@ -91,22 +82,18 @@ impl Modeler<'_, '_> {
         constants.sort_by(|a, b| b.cmp(a));
         let constants = constants.into_iter().filter(|stride| *stride > size && stride % size == 0);
         let strides = variable_strides(factors).into_iter().chain(constants.map(Poly::from));
+        let is_fixed = addresses
+            .iter()
+            .all(|address| self.algebra.base(address).is_some_and(|base| *address == base.into()));
         let (mut offset, mut rest) = (Poly::default(), length);
         for stride in strides.chain([size.into()]) {
-            let Some(count) = rest.divide_exactly(&stride).filter(|count| *count != 1.into())
-            else {
-                continue;
-            };
             if stride.content() % size != 0 || self.algebra.varies(&stride) {
                 continue;
             }
-            if stride.degree() > 0 {
-                let claim = self.algebra.at_least_zero(&(&stride - 1));
-                let needs = self
-                    .trace
-                    .need(NeedKind::Holds { under: crate::Condition::TRUE, claim }, &place);
-                self.trace.commit(self.algebra, &needs, &place);
-            }
+            let Some(count) = self.rows_in(&rest, &stride, is_fixed && offset.is_zero(), &place)
+            else {
+                continue;
+            };
             if let Some(fields) =
                 count.as_constant().filter(|n| *n <= MOST_UNROLLED && stride == size.into())
             {
@@ -123,6 +110,43 @@ impl Modeler<'_, '_> {
             rest = stride;
         }
         Ok(Transfer { place, offsets: vec![offset], ty })
+    }
+
+    /// The number of times that `stride` goes into `length`, if that is more than once.
+    fn rows_in(
+        &mut self,
+        length: &Poly,
+        stride: &Poly,
+        is_whole: bool,
+        place: &Place,
+    ) -> Option<Poly> {
+        let count = match length.divide_exactly(stride) {
+            // The length of a slice says nothing of its rows, but it is likely to end with one.
+            None if is_whole && stride.degree() > 0 && self.is_free_length(length) => {
+                let left = self.algebra.remainder(length, stride);
+                self.assume_at_least_zero(&-left, place);
+                self.algebra.quotient(length, stride)
+            }
+            count => count.filter(|count| *count != 1.into())?,
+        };
+        self.assume_at_least_zero(&(stride - 1), place);
+        Some(count)
+    }
+
+    /// Whether `length` is one invariant that bounds no loop.
+    fn is_free_length(&self, length: &Poly) -> bool {
+        let size = length.scaled_down(length.content()).as_symbol();
+        let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
+        size.is_some_and(|size| {
+            !self.algebra.symbol_varies(size)
+                && !bounds.any(|bound| bound.symbols().any(|s| s == size))
+        })
+    }
+
+    fn assume_at_least_zero(&mut self, poly: &Poly, place: &Place) {
+        let claim = self.algebra.at_least_zero(poly);
+        let needs = self.trace.need(NeedKind::Holds { under: Condition::TRUE, claim }, place);
+        self.trace.commit(self.algebra, &needs, place);
     }
 
     /// The symbol that all addresses in one array, or in the rows of one table, have in common.

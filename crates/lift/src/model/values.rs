@@ -8,9 +8,9 @@ use heddle_scop::{
 use super::statements::{Site, Statements};
 use super::{Modeler, model_type};
 use crate::algebra::{Condition, Definition, Literal, Poly, Symbol};
-use crate::calls::{Call, classify};
+use crate::calls::{Call, classify, is_square_root};
 use crate::names::name_of;
-use crate::walk::{Edge, NeedKind, incoming};
+use crate::walk::{Edge, NeedKind, Place, incoming};
 use crate::{Obstacle, Operand, Rejection};
 
 type Built = Result<ValueId, Rejection>;
@@ -87,11 +87,7 @@ impl Statements<'_, '_, '_> {
                 self.compare(Comparison::Sge, room, zero, site)
             }
             Literal::Zero(..) => return Err(Obstacle::UnsupportedOperation.into()),
-            Literal::Data(value, _)
-                if value.ty().bits() == 1 && !self.homes.contains_key(&value) =>
-            {
-                self.outer(value, site)?
-            }
+
             Literal::Data(value, 1) if value.ty().bits() == 1 => self.value(value, site)?,
             Literal::Data(value, bits) => {
                 let (subject, ty) = (self.value(value, site)?, model_type(value.ty(), value)?);
@@ -287,6 +283,15 @@ impl Statements<'_, '_, '_> {
                     when: None,
                 }));
             }
+            Call::Pure(..) if self.modeler.is_safe_root(call) => {
+                let operand = self.value(arguments[0], site)?;
+                return Ok(self.node(
+                    Operation::Intrinsic("llvm.sqrt".into()),
+                    &[operand],
+                    ty,
+                    site,
+                ));
+            }
             Call::Pure(callee, error) => (callee, error),
             _ => return Err(Obstacle::UnsupportedOperation.at(call)),
         };
@@ -302,11 +307,7 @@ impl Statements<'_, '_, '_> {
         let mut rare = when.is_some() && name.starts_with("__mul");
         let mut root = None;
         // The instruction gives the library's result; only a negative operand needs the call.
-        if error.is_some()
-            && matches!(name.as_str(), "sqrt" | "sqrtf")
-            && callee.is_declaration()
-            && !call.call_has_attribute("nobuiltin")
-        {
+        if error.is_some() && is_square_root(call) {
             let zero = self.constant(0, ty, site);
             let (fails, never) = (
                 self.compare(Comparison::FOlt, operands[0], zero, site),
@@ -455,16 +456,25 @@ impl Statements<'_, '_, '_> {
 }
 
 impl Modeler<'_, '_> {
+    /// Whether `call` takes the root of an invariant, whose sign the guard then tests.
+    pub(super) fn is_safe_root(&mut self, call: Value) -> bool {
+        let is_outer =
+            |value: Value| value.block().is_none_or(|block| !self.trace.blocks.contains(&block));
+        let is_safe = is_square_root(call) && is_outer(call.operand(0));
+        if is_safe {
+            let needs = self.trace.need(NeedKind::NotNegative(call.operand(0)), &Place::OUTSIDE);
+            self.trace.commit(self.algebra, &needs, &Place::OUTSIDE);
+        }
+        is_safe
+    }
+
     /// Whether the guard performs all the loads in `poly` anyway.
     pub(super) fn loads_are_hoisted(&self, poly: &Poly) -> bool {
         let is_hoisted = |leaf| {
             let mut needs = self.trace.committed.iter().map(|(id, _)| &self.trace.needs[*id].kind);
             needs.any(|kind| matches!(kind, NeedKind::Hoist { symbol, .. } if *symbol == leaf))
         };
-        let leaves = self.algebra.leaves(poly).into_iter();
-        leaves
-            .filter(|&leaf| matches!(self.algebra.definition(leaf), Definition::Load(..)))
-            .all(is_hoisted)
+        self.algebra.loads_in(poly).into_iter().all(is_hoisted)
     }
 }
 

@@ -9,7 +9,7 @@ mod claims;
 use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::algebra::{Condition, Definition, Poly, Symbol};
+use crate::algebra::{Condition, Poly, Symbol};
 use crate::model::{Footprint, Modeler};
 use crate::walk::{Need, NeedKind, Place, at_point, condition_at_point};
 use crate::{Obstacle, Operand, Promises, Rejection};
@@ -19,7 +19,9 @@ use crate::{Obstacle, Operand, Promises, Rejection};
 pub enum Step {
     /// Tests an invariant condition.
     Holds(Condition),
-    /// Reads the value of a [`Definition::Load`].
+    /// Tests that a floating-point value from before the nest is not below zero.
+    NotNegative(Value),
+    /// Reads the value of a [`crate::Definition::Load`].
     Load(Symbol),
     /// Tests that different subscripts of a written array reach different bytes.
     Separate {
@@ -103,6 +105,9 @@ pub(crate) fn plan(
         deferred: Vec::new(),
         tables: Vec::new(),
     };
+    for fact in planner.modeler.hints.facts.clone() {
+        planner.at_least_zero(&fact)?;
+    }
     for (id, place) in needs {
         let need = planner.modeler.trace.needs[id].clone();
         match need.kind {
@@ -114,6 +119,7 @@ pub(crate) fn plan(
                 planner.at_least_zero(&-difference)?;
             }
             NeedKind::Row { .. } | NeedKind::Uniform { .. } => planner.tables.push(need),
+            NeedKind::NotNegative(value) => _ = planner.steps.insert(Step::NotNegative(value)),
             NeedKind::Recurrence(_) => {}
         }
     }
@@ -278,12 +284,6 @@ impl Planner<'_, '_, '_> {
     }
 
     fn is_loaded(&self, poly: &Poly) -> bool {
-        let algebra = &self.modeler.algebra;
-        let is_load = |leaf: &Symbol| matches!(algebra.definition(*leaf), Definition::Load(..));
-        algebra
-            .leaves(poly)
-            .iter()
-            .filter(|leaf| is_load(leaf))
-            .all(|leaf| self.loaded.contains_key(leaf))
+        self.modeler.algebra.loads_in(poly).iter().all(|load| self.loaded.contains_key(load))
     }
 }

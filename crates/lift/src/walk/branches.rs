@@ -131,6 +131,7 @@ impl Walker<'_, '_> {
         }
         let for_large_sizes = self.path_of_large_sizes(first.condition);
         let takes_first = match depths[0].cmp(&depths[1]) {
+            std::cmp::Ordering::Equal if self.tests_option(first.condition) => return None,
             std::cmp::Ordering::Equal => for_large_sizes?.0,
             order => order.is_gt(),
         };
@@ -140,6 +141,16 @@ impl Walker<'_, '_> {
         self.assume(assumed);
         self.usual.push(assumed);
         Some(edge)
+    }
+
+    /// Whether `condition` tests a flag or compares for equality, which tells nothing of sizes.
+    fn tests_option(&self, condition: Condition) -> bool {
+        let polys = self.algebra.polys_of(condition);
+        let is_flag = |poly: &Poly| {
+            let (least, most) = self.algebra.interval(poly);
+            most - least < 256
+        };
+        polys.iter().any(|poly| is_flag(poly) || polys.contains(&(poly - 1)))
     }
 
     /// The truth of `condition` when all sizes are large, and the tests that decide it then.

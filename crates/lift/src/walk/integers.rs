@@ -31,10 +31,22 @@ impl Walker<'_, '_> {
             let expanded =
                 (self.outer_depth < MOST_OUTER_DEPTH).then(|| self.evaluate(value)).flatten();
             self.outer_depth -= 1;
-            expanded.unwrap_or_else(|| Term::exact(self.algebra.symbol(Definition::Outer(value))))
+            expanded.unwrap_or_else(|| {
+                let symbol = self.algebra.symbol(Definition::Outer(value));
+                self.guessed(Term::exact(symbol))
+            })
         };
         self.trace.terms.insert(value, term.clone());
         term
+    }
+
+    /// `term`, or the value that its symbol is guessed to have.
+    pub(super) fn guessed(&mut self, term: Term) -> Term {
+        let guess = term.poly.as_symbol().and_then(|symbol| self.hints.values.get(&symbol));
+        let Some(guess) = guess.cloned() else { return term };
+        let error = &term.poly - &guess;
+        let needs = self.need_at_least_zero(&error).and(&self.need_at_least_zero(&-error));
+        Term { poly: guess, ..term.needing(&needs) }
     }
 
     pub(super) fn data(&mut self, instruction: Value) -> Term {
@@ -134,7 +146,7 @@ impl Walker<'_, '_> {
             return Some(term);
         }
         let (least, most) = signed(width(value.ty()));
-        self.within(term, least, most)
+        self.within(modulo(term, width(value.ty())), least, most)
     }
 
     /// `value` read as unsigned.
@@ -164,7 +176,7 @@ impl Walker<'_, '_> {
             let needs = self.need_at_least_zero(&term.poly);
             return Some(term.needing(&needs));
         }
-        self.within(term, 0, (1 << bits) - 1)
+        self.within(modulo(term, bits), 0, (1 << bits) - 1)
     }
 
     /// `term` as an exact value, at the price of a range that the guard must show.
@@ -260,7 +272,9 @@ impl Walker<'_, '_> {
         // A mask of 31 bits or more only tells what the optimizer knew of an extension.
         let kept = match high {
             _ if high == bits => term,
-            31.. if !self.algebra.is_data(&term.poly) => self.within(term, 0, (1 << high) - 1)?,
+            31.. if !self.algebra.is_data(&term.poly) => {
+                self.within(modulo(term, high), 0, (1 << high) - 1)?
+            }
             _ => self.low_bits(term, high, false)?,
         };
         let unit = Poly::from(1 << low);
@@ -288,7 +302,7 @@ impl Walker<'_, '_> {
             if room < 1 << 31 {
                 return None;
             }
-            let term = self.within(term, least, most)?;
+            let term = self.within(modulo(term, room.ilog2()), least, most)?;
             dividend = Some(Term { poly: &term.poly * raised, ..term });
         }
         let dividend = dividend.or_else(|| read(self, source))?;
@@ -353,8 +367,11 @@ impl Walker<'_, '_> {
         if is_data || self.algebra.data_in(plain.condition).is_some() {
             return None;
         }
-        let holds =
-            if self.outer_depth > 0 { plain.condition } else { self.simplify(plain.condition) };
+        let holds = if self.outer_depth > 0 {
+            self.algebra.simplify(plain.condition, &[])
+        } else {
+            self.simplify(plain.condition)
+        };
         let fails = self.algebra.not(holds);
         let needs = test.needs.and(&plain.needs);
         let needs = needs
@@ -480,6 +497,13 @@ impl Walker<'_, '_> {
 fn shift_factor(shift: Value) -> Option<i128> {
     let amount = shift.operand(1).as_bits()?;
     (amount < u64::from(width(shift.ty())).min(63)).then(|| 1 << amount)
+}
+
+/// A term with the same low `bits`, in which `x + 0xffffffff` is `x - 1` again.
+fn modulo(term: Term, bits: u32) -> Term {
+    let reduced =
+        term.poly.terms().map(|(monomial, k)| (monomial.clone(), wrapped(k, bits))).collect();
+    if bits < 31 { term } else { Term { poly: reduced, is_exact: false, ..term } }
 }
 
 fn wrapped(constant: i128, bits: u32) -> i128 {

@@ -17,18 +17,17 @@ impl Walker<'_, '_> {
         if !self.algebra.varies(&address.poly) {
             return Some(self.hoisted(load, &address.poly).needing(&address.needs));
         }
-        let base = self.algebra.base(&address.poly)?;
+        self.algebra.base(&address.poly)?;
         if !self.algebra.is_affine(&address.poly) {
             return None;
         }
         if load.ty().is_pointer() {
-            self.hints.are_new |= self.hints.tables.insert(base) && self.data_bases.contains(&base);
             let row = self.algebra.symbol(Definition::Row(address.poly.clone()));
             let is_stable = self.need(NeedKind::Row { load, address: address.poly });
             return Some(Term::exact(row).needing(&address.needs).needing(&is_stable));
         }
-        if !self.hints.tables.contains(&base) {
-            self.data_bases.insert(base);
+        // An integer beside a row's pointer is taken for its length.
+        if !self.tables.contains(&load.address()?.underlying_object()) {
             return None;
         }
         Some(self.same_in_all_rows(load, &address.poly, None)?.needing(&address.needs))
@@ -117,9 +116,10 @@ impl Walker<'_, '_> {
     fn shared(&mut self, address: &Poly, load: Value, own: Term) -> Term {
         let first =
             self.cells.entry((address.clone(), load.ty())).or_insert_with(|| own.clone()).clone();
-        match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
+        let term = match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
             Some((a, b)) => first.needing(&own.needs).needing(&self.need(NeedKind::Same(a, b))),
             None => own,
-        }
+        };
+        self.guessed(term)
     }
 }

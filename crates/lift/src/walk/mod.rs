@@ -11,7 +11,7 @@ mod recurrences;
 mod trace;
 mod truths;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use heddle_llvm::{Block, Loop, Opcode, Type, Value};
 
@@ -33,8 +33,10 @@ pub(crate) struct Hints {
     pub conditional_load: Option<Rejection>,
     /// Loads from an invariant address that the region may write.
     pub varying_loads: HashSet<Value>,
-    /// The bases of row tables.
-    pub tables: HashSet<Symbol>,
+    /// What some invariants probably are.
+    pub values: HashMap<Symbol, Poly>,
+    /// Facts of an earlier walk, which came too late for some of its terms.
+    pub facts: Vec<Poly>,
 }
 
 pub(crate) struct Walker<'a, 'isl> {
@@ -47,8 +49,8 @@ pub(crate) struct Walker<'a, 'isl> {
     open: Vec<Loop>,
     /// What each invariant address holds, so that all its loads give one symbol.
     cells: HashMap<(Poly, Type), Term>,
-    /// The arrays that integers have been loaded from as data.
-    data_bases: HashSet<Symbol>,
+    /// The objects that the nest loads pointers from.
+    tables: HashSet<Value>,
     /// The invariant branches of which one side was assumed, as their assumptions.
     usual: Vec<Condition>,
     /// Minima that pick the length of a chunk, which is assumed to be whole.
@@ -79,7 +81,10 @@ pub(crate) fn walk(
     algebra: &mut Algebra,
     hints: &mut Hints,
 ) -> Result<Walk, Rejection> {
-    algebra.facts.clear();
+    algebra.facts = hints.facts.iter().cloned().collect();
+    let tables = nest.blocks().into_iter().flat_map(Block::instructions);
+    let tables =
+        tables.filter(|load| load.opcode() == Some(Opcode::Load) && load.ty().is_pointer());
     let mut walker = Walker {
         survey,
         algebra,
@@ -88,12 +93,13 @@ pub(crate) fn walk(
         place: Place::OUTSIDE,
         open: Vec::new(),
         cells: HashMap::new(),
-        data_bases: HashSet::new(),
+        tables: tables.filter_map(Value::address).map(Value::underlying_object).collect(),
         usual: Vec::new(),
         whole_chunks: HashMap::new(),
         outer_depth: 0,
     };
     let end = walker.nest(nest)?;
+    walker.keep_late_facts();
     Ok(Walk { trace: walker.trace, end })
 }
 
@@ -127,6 +133,22 @@ impl Walker<'_, '_> {
             }
             self.advance(&mut frontier, around, Condition::TRUE, edges)?;
             self.place = Place::OUTSIDE;
+        }
+    }
+
+    /// Asks for another walk if the facts now decide a minimum or a choice in a bound or address.
+    fn keep_late_facts(&mut self) {
+        let bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
+        let pointers = self.trace.terms.iter().filter(|(value, _)| value.ty().is_pointer());
+        let polys = bounds.chain(pointers.map(|(_, term)| &term.poly));
+        let symbols: BTreeSet<Symbol> = polys.flat_map(Poly::symbols).collect();
+        if self.hints.facts.is_empty()
+            && symbols.into_iter().any(|symbol| self.algebra.is_decided(symbol))
+        {
+            let facts =
+                self.algebra.facts.iter().filter(|fact| self.algebra.loads_in(fact).is_empty());
+            self.hints.facts = facts.cloned().collect();
+            self.hints.are_new |= !self.hints.facts.is_empty();
         }
     }
 

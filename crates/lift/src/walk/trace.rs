@@ -99,6 +99,8 @@ pub(crate) enum NeedKind {
     Row { load: Value, address: Poly },
     /// A field of a row table, less the field `minus` bytes further, is `value` in every row.
     Uniform { load: Value, address: Poly, minus: Option<i128>, value: Poly },
+    /// The operand of a square root, from before the nest, sets no `errno`.
+    NotNegative(Value),
     /// A phi follows its closed form.
     Recurrence(Value),
 }

@@ -4,7 +4,7 @@ use heddle_llvm::{IntPredicate, Opcode, Value};
 
 use super::integers::MOST_OUTER_DEPTH;
 use super::{Edge, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
-use crate::algebra::{Condition, Literal, signed, width};
+use crate::algebra::{Condition, Definition, Literal, Poly, signed, width};
 
 impl Walker<'_, '_> {
     /// The truth of `value` at the current place.
@@ -21,7 +21,11 @@ impl Walker<'_, '_> {
         let expanded =
             (self.outer_depth < MOST_OUTER_DEPTH).then(|| self.evaluate_truth(value)).flatten();
         self.outer_depth -= 1;
-        let truth = expanded.unwrap_or_else(|| self.data_truth(value));
+        let truth = expanded.unwrap_or_else(|| {
+            // Read as signed, a flag that is set is -1.
+            let flag = Poly::from(self.algebra.symbol(Definition::Outer(value)));
+            Truth { condition: self.algebra.at_least_zero(&(-flag - 1)), needs: Needs::default() }
+        });
         self.trace.truths.insert(value, truth.clone());
         truth
     }
