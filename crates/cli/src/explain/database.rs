@@ -28,7 +28,7 @@ struct Record {
 /// The database that `input` is or holds.
 pub fn find(input: &Path) -> Option<PathBuf> {
     let path = if input.is_dir() { input.join("compile_commands.json") } else { input.to_owned() };
-    (path.extension()? == "json" && path.is_file()).then_some(path)
+    (path.extension()?.eq_ignore_ascii_case("json") && path.is_file()).then_some(path)
 }
 
 /// The entries for C, C++ and Fortran.
