@@ -16,7 +16,7 @@ pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
     for threshold in thresholds {
         let factors = threshold.factors.iter().map(|factor| {
             let size = algebra.describe(&poly_of(factor, &lifted.parameters));
-            if size.contains(' ') && threshold.factors.len() > 1 {
+            if (size.contains(" + ") || size.contains(" - ")) && threshold.factors.len() > 1 {
                 format!("({size})")
             } else {
                 size
@@ -29,7 +29,16 @@ pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
             Step::Holds(condition) if is_about_overflow(lifted, *condition) => {
                 add("no size or subscript overflows".into())
             }
-            Step::Holds(condition) => add(algebra.describe_condition(*condition)),
+            Step::Holds(condition) => {
+                let phrase = algebra.describe_condition(*condition);
+                match phrase.split_once(" >= ") {
+                    Some((first, again)) if first == again => {
+                        add(format!("`{first}` is the same each time that it is read"))
+                    }
+                    Some((size, "0")) if size.ends_with(".len") && !size.contains(' ') => {}
+                    _ => add(phrase),
+                }
+            }
             Step::NotNegative(_) => add("no square root of a negative constant".into()),
             Step::Load(_) => {}
             Step::Separate { name, .. } => add(format!("the rows of `{name}` do not overlap")),
@@ -40,12 +49,28 @@ pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
                 }
                 for &(a, b) in pairs {
                     let (written, other) = if areas[a].is_written { (a, b) } else { (b, a) };
-                    add(format!("{} does not overlap {}", areas[written].name, areas[other].name));
+                    let (written, other) = (&areas[written].name, &areas[other].name);
+                    add(if written == other {
+                        format!("the parts of {written} do not overlap")
+                    } else {
+                        format!("{written} does not overlap {other}")
+                    });
                 }
             }
         }
     }
-    phrases
+    let bounds: Vec<_> = phrases.iter().filter_map(|phrase| lower_bound(phrase)).collect();
+    let is_implied = |phrase: &str| {
+        let Some((size, least)) = lower_bound(phrase) else { return false };
+        bounds.iter().any(|&(other, more)| other == size && more > least)
+    };
+    phrases.iter().filter(|phrase| !is_implied(phrase)).cloned().collect()
+}
+
+/// The two sides of a phrase such as `n - 1 >= 6`.
+fn lower_bound(phrase: &str) -> Option<(&str, i128)> {
+    let (size, least) = phrase.split_once(" >= ")?;
+    Some((size, least.parse().ok()?))
 }
 
 fn is_about_overflow(lifted: &Lifted, condition: Condition) -> bool {

@@ -12,6 +12,7 @@ mod names;
 mod rejection;
 mod steps;
 mod survey;
+mod variables;
 mod walk;
 
 use heddle_llvm::{Block, Function, Loop, Value};

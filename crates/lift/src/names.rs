@@ -1,34 +1,18 @@
 //! What the user calls things.
 
-use heddle_llvm::{Opcode, Value};
+use heddle_llvm::Value;
 
 use crate::algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
+use crate::variables::Named;
 
 /// The variable that `value` is, or is derived from.
-pub(crate) fn name_of(mut value: Value) -> Option<String> {
-    use Opcode::{Freeze, GetElementPtr, Load, PtrToInt, SExt, Trunc, ZExt};
-    for _ in 0..8 {
-        if value.is_constant() && value.const_opcode().is_none() {
-            let name = value.name();
-            // flang writes a module's variable as `_QMmoduleEname`.
-            let short = name.strip_prefix("_Q").and_then(|name| name.rsplit(['E', 'P']).next());
-            return Some(short.unwrap_or(&name).to_owned()).filter(|name| !name.is_empty());
-        }
-        if let Some(name) = value.variable_name().filter(|name| !name.starts_with("__")) {
-            return Some(name);
-        }
-        match value.opcode().or(value.const_opcode()) {
-            Some(Freeze | GetElementPtr | Load | PtrToInt | SExt | Trunc | ZExt) => {
-                value = value.operand(0)
-            }
-            _ => break,
-        }
-    }
-    Some(value.name()).filter(|name| value.is_argument() && !name.is_empty())
+pub(crate) fn name_of(value: Value) -> Option<String> {
+    Named::of(value).map(|named| named.text)
 }
 
 /// `wanted` as an identifier that none of `taken` is.
 pub(crate) fn fresh<'a>(wanted: &str, taken: impl Iterator<Item = &'a String> + Clone) -> String {
+    let wanted = wanted.trim_end_matches(')').replace(", ", "_");
     let wanted = wanted.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let numbered = (1..).map(|number| format!("{wanted}_{number}"));
     let mut names = std::iter::once(wanted.clone()).chain(numbered);
@@ -38,11 +22,16 @@ pub(crate) fn fresh<'a>(wanted: &str, taken: impl Iterator<Item = &'a String> + 
 impl Algebra<'_> {
     /// The variable that `symbol` is, or is read through.
     pub(crate) fn name(&self, symbol: Symbol) -> Option<String> {
+        self.named(symbol).map(|named| named.text)
+    }
+
+    fn named(&self, symbol: Symbol) -> Option<Named> {
         match self.definition(symbol) {
-            Definition::Outer(value) | Definition::Data(value) => name_of(*value),
-            Definition::Load(address, _) | Definition::Row(address) => {
-                self.name(self.base(address)?)
+            Definition::Outer(value) | Definition::Data(value) => Named::of(*value),
+            Definition::Load(address, _) => {
+                Some(self.named(self.base(address)?)?.load(address.offset() as i64))
             }
+            Definition::Row(address) => Some(self.named(self.base(address)?)?.load(0)),
             _ => None,
         }
     }
@@ -75,6 +64,9 @@ impl Algebra<'_> {
                 let poly = if *holds { poly.clone() } else { poly.negated_constraint() };
                 let (more, less) = (poly.filter(|_, k| k > 0), -poly.filter(|_, k| k < 0));
                 match more.degree() {
+                    0 if more.is_zero() && less.offset() == 1 => {
+                        format!("{} < 0", self.describe(&(less - Poly::from(1))))
+                    }
                     0 => format!("{} <= {}", self.describe(&less), self.describe(&more)),
                     _ => format!("{} >= {}", self.describe(&more), self.describe(&less)),
                 }
@@ -95,7 +87,6 @@ impl Algebra<'_> {
             Definition::Quotient(a, b) => call("div", a, b),
             Definition::Remainder(a, b) => call("mod", a, b),
             Definition::Choice(_, a, b) => call("either", a, b),
-            Definition::Load(address, _) => format!("*({})", self.describe(address)),
             _ => self.name(symbol).unwrap_or_else(|| format!("v{}", symbol.index())),
         }
     }

@@ -2,7 +2,6 @@
 #include "bridge.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
@@ -12,20 +11,6 @@
 using namespace llvm;
 
 extern "C" {
-
-Text heddle_variable_name(Value *V) {
-  SmallVector<DbgVariableRecord *> Records;
-  findDbgUsers(V, Records);
-  DbgVariableRecord *Best = nullptr;
-  auto Rank = [](DbgVariableRecord *R) {
-    return std::tuple(R->getDebugLoc().getInlinedAt() != nullptr, R->getVariable()->getLine(),
-                      R->getVariable()->getName());
-  };
-  for (DbgVariableRecord *R : Records)
-    if (!R->hasArgList() && !R->getVariable()->getName().empty() && (!Best || Rank(R) < Rank(Best)))
-      Best = R;
-  return Text::of(Best ? Best->getVariable()->getName() : "");
-}
 
 Text heddle_location_function(DILocation *Location, bool Linkage) {
   DISubprogram *Owner = Location->getScope()->getSubprogram();

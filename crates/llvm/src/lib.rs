@@ -31,6 +31,7 @@ mod remarks;
 mod rewrite;
 mod types;
 mod value;
+mod variables;
 
 pub use analyses::{Aliases, Analyses, Dominators, Effect, Loop, LoopInfo};
 pub use attributes::{Attribute, Place};
@@ -46,3 +47,4 @@ pub use printer::Printer;
 pub use remarks::RemarkKind;
 pub use types::{Type, TypeKind};
 pub use value::Value;
+pub use variables::{Binding, DebugType};

@@ -6,7 +6,6 @@ use crate::ffi::Text;
 use crate::{Block, DebugLocation, Function, Module, Opcode, Value};
 
 unsafe extern "C" {
-    fn heddle_variable_name(value: Value) -> Text;
     fn heddle_location_function(location: DebugLocation, linkage: bool) -> Text;
     fn heddle_add_definition(first: Value, second: Value, at: Block);
     fn heddle_link_text(module: Module, source: Text) -> bool;
@@ -14,12 +13,6 @@ unsafe extern "C" {
 }
 
 impl Value {
-    /// The source variable that holds this instruction or argument, by the debug information.
-    pub fn variable_name(self) -> Option<String> {
-        let name = (!self.is_constant()).then(|| unsafe { heddle_variable_name(self).copy() });
-        name.filter(|name| !name.is_empty())
-    }
-
     /// Whether this is a division or a right shift that is marked `exact`.
     pub fn is_exact(self) -> bool {
         use Opcode::{AShr, LShr, SDiv, UDiv};
@@ -34,7 +27,20 @@ impl Value {
     }
 }
 
+impl crate::Metadata {
+    /// Whether this is a place in the source.
+    pub fn is_location(self) -> bool {
+        let kind = unsafe { llvm_sys::debuginfo::LLVMGetMetadataKind(self.0) };
+        kind as u32 == llvm_sys::debuginfo::LLVMMetadataKind::LLVMDILocationMetadataKind as u32
+    }
+}
+
 impl DebugLocation {
+    /// The file, joined to the compiler's working folder.
+    pub fn path(self) -> String {
+        std::path::Path::new(&self.directory()).join(self.file()).to_string_lossy().into_owned()
+    }
+
     /// The function that this code was written in, as the source spells it.
     pub fn function_name(self) -> String {
         unsafe { heddle_location_function(self, false).copy() }

@@ -124,11 +124,15 @@ impl Options {
         Ok(())
     }
 
-    /// Whether `--only` and `--skip` let Heddle touch a nest, given its own
-    /// frame and those of the calls through which it was inlined.
-    pub fn selects(&self, frames: &[Frame]) -> bool {
-        let holds = |place: &Place| frames.iter().any(|frame| place.holds(frame));
-        (self.only.is_empty() || self.only.iter().any(holds)) && !self.skip.iter().any(holds)
+    /// Whether `--only` lets Heddle touch a loop, given its own frame and
+    /// those of the calls through which it was inlined.
+    pub fn admits(&self, frames: &[Frame]) -> bool {
+        self.only.is_empty() || self.only.iter().any(|place| place.holds_any(frames))
+    }
+
+    /// Whether `--skip` names such a loop.
+    pub fn skips(&self, frames: &[Frame]) -> bool {
+        self.skip.iter().any(|place| place.holds_any(frames))
     }
 
     /// The folders that the plugin will read or write.
@@ -210,11 +214,14 @@ mod tests {
     }
 
     #[test]
-    fn skip_wins_over_only_in_any_frame() {
+    fn only_and_skip_look_at_every_frame() {
         let frame =
             |function: &str, line| Frame { function: function.into(), file: "a.c".into(), line };
         let frames = [frame("kernel", 3), frame("main", 20)];
-        let selects = |text| Options::parse(text).unwrap().selects(&frames);
+        let selects = |text| {
+            let options = Options::parse(text).unwrap();
+            options.admits(&frames) && !options.skips(&frames)
+        };
         assert!(selects("") && selects("--only kernel") && selects("--only main --skip a.c:4"));
         assert!(!selects("--only other") && !selects("--only main --skip a.c:3"));
     }

@@ -26,7 +26,11 @@ impl Place {
         Self(text)
     }
 
-    pub(crate) fn holds(&self, frame: &Frame) -> bool {
+    pub(crate) fn holds_any(&self, frames: &[Frame]) -> bool {
+        frames.iter().any(|frame| self.holds(frame))
+    }
+
+    fn holds(&self, frame: &Frame) -> bool {
         let in_file = |file| Path::new(&frame.file).ends_with(Path::new(file));
         let name = self.0.trim_start_matches("./");
         match split_lines(name) {
@@ -48,12 +52,27 @@ fn split_lines(text: &str) -> Option<(&str, u32, u32)> {
     Some((file, first.parse().ok()?, last.parse().ok()?))
 }
 
+/// Line tables alone keep no path for an inlined C++ function, so either side may be the longer.
 fn names_function(name: &str, function: &str) -> bool {
-    let bare = function.split(['<', '(']).next().unwrap_or(function);
-    [function, bare].iter().any(|spelling| {
-        let path = spelling.strip_suffix(name);
-        path.is_some_and(|path| path.is_empty() || path.ends_with("::"))
-    })
+    let ends_with = |long: &str, short: &str| {
+        long.strip_suffix(short).is_some_and(|path| path.is_empty() || path.ends_with("::"))
+    };
+    let bare = without_template_arguments(function);
+    ends_with(function, name) || ends_with(&bare, name) || ends_with(name, &bare)
+}
+
+fn without_template_arguments(function: &str) -> String {
+    let mut depth = 0_u32;
+    let is_outside = |letter: &char| {
+        let before = depth;
+        match letter {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        before == 0 && depth == 0
+    };
+    function.chars().filter(is_outside).collect()
 }
 
 #[cfg(test)]
@@ -63,7 +82,7 @@ mod tests {
     #[test]
     fn places_match_whole_components() {
         let frame =
-            Frame { function: "blas::gemm<float>".into(), file: "src/a.cpp".into(), line: 7 };
+            Frame { function: "blas<2>::gemm<float>".into(), file: "src/a.cpp".into(), line: 7 };
         let holds = |text: &str| Place::new(text.into()).holds(&frame);
         for place in ["gemm", "blas::gemm", "a.cpp", "./src/a.cpp:7", "a.cpp:1-9"] {
             assert!(holds(place), "{place}");

@@ -33,8 +33,7 @@ pub struct Tile {
 /// The verdict on one nest. Its fields are those of `heddle explain --format json`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
-    /// The function that the nest was written in. The plugin may give its
-    /// linkage name, which the command demangles.
+    /// The function that the nest was written in, demangled.
     pub function: String,
     /// The source file, joined to the compiler's working folder.
     pub file: String,

@@ -40,6 +40,6 @@ proptest! {
         prop_assert_eq!(&received, &given);
         prop_assert_eq!(received.save_ir.as_ref().unwrap().to_str(), Some(&*value));
         let unrelated = Frame { function: "zz::zz".into(), file: "zz.zz".into(), line: 1 };
-        prop_assert!(value.contains('z') || received.selects(&[unrelated]));
+        prop_assert!(value.contains('z') || !received.skips(&[unrelated]));
     }
 }

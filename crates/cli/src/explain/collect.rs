@@ -8,17 +8,13 @@ use std::sync::Mutex;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
-use heddle_report::{Options, Verdict};
+use heddle_report::{Options, Verdict, is_library_file};
 
 use super::database;
 use crate::compile::{Words, joined};
 use crate::process::{capture, require_success};
 use crate::toolchain::Tool;
 use crate::{cargo, source};
-
-/// Where compilers keep their own libraries' sources.
-const LIBRARY_FOLDERS: [&str; 5] =
-    ["/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/", "/rust/deps/"];
 
 /// What the inputs gave.
 #[derive(Default)]
@@ -59,7 +55,7 @@ pub fn verdicts(options: &Options, inputs: &[PathBuf], flags: &[OsString]) -> Re
         }
     }
     collected.verdicts.extend(Verdict::load_all(&saved)?);
-    collected.verdicts.retain(|it| !LIBRARY_FOLDERS.iter().any(|lib| it.file.starts_with(lib)));
+    collected.verdicts.retain(|it| !is_library_file(&it.file));
     Ok(collected)
 }
 

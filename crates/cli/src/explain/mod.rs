@@ -3,7 +3,6 @@
 mod collect;
 mod database;
 mod html;
-mod names;
 mod picture;
 mod text;
 
@@ -61,7 +60,6 @@ fn one_a_nest(mut verdicts: Vec<Verdict>) -> Result<Vec<Verdict>> {
     for verdict in &mut verdicts {
         let file = fs::canonicalize(&verdict.file).unwrap_or_else(|_| verdict.file.clone().into());
         verdict.file = file.strip_prefix(&here).unwrap_or(&file).display().to_string();
-        verdict.function = names::demangle(&verdict.function);
     }
     // Without lines, only the function tells nests apart.
     let nest =

@@ -39,7 +39,9 @@ fn cmake() {
          add_executable(c c.c)\nadd_executable(cxx cxx.cpp)\nadd_executable(f f.f90)\n\
          target_precompile_headers(c PRIVATE <stddef.h>)\n",
     );
-    let configure = "cmake -B out -DCMAKE_BUILD_TYPE=Release -DCMAKE_EXPORT_COMPILE_COMMANDS=ON";
+    // CMake 3.25 has no release flags for flang.
+    let configure =
+        "FFLAGS=-O2 cmake -B out -DCMAKE_BUILD_TYPE=Release -DCMAKE_EXPORT_COMPILE_COMMANDS=ON";
     assert_all_fast(&project, &format!("{COMPILERS} {configure}; cmake --build out"));
     assert_has(&project.ok("heddle explain out").stdout, "3 nests: 3 optimized");
 }

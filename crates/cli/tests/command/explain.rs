@@ -68,6 +68,49 @@ fn text_shows_the_new_loops_the_guard_and_what_is_in_the_way() {
 }
 
 #[test]
+fn loops_and_guards_speak_in_the_names_of_the_source() {
+    let cxx = "#include <vector>
+        struct Matrix {
+          long rows, columns;
+          std::vector<double> cells;
+          double &operator()(long r, long c) { return cells[r * columns + c]; }
+        };
+        void multiply(Matrix &out, Matrix &x, Matrix &y) {
+          for (long row = 0; row < x.rows; row++)
+            for (long column = 0; column < y.columns; column++)
+              for (long k = 0; k < x.columns; k++) out(row, column) += x(row, k) * y(k, column);
+        }";
+    let fortran = FORTRAN.split("program").next().unwrap();
+    let fortran = fortran.replace("(n, n)", "(:, :)").replace("k = 1, n", "k = 1, size(a, 2)");
+    let scratch = Scratch::with(&[("a.cpp", cxx), ("b.f90", &fortran), ("c.rs", RUST)]);
+    for (file, access, size) in [
+        ("a.cpp", "out_cells[row][column]", "x.columns"),
+        ("b.f90", "b[k][j]", "size(a, 2)"),
+        ("c.rs", "c[i][j] += a[i][k] * b[k][j]", "c.len >= n*n"),
+    ] {
+        let verdicts = explain(&scratch, file);
+        assert_has(verdicts[0].loops.as_ref().unwrap(), access);
+        assert_has(&verdicts[0].guard.join("\n"), size);
+    }
+}
+
+#[test]
+fn a_recurrence_or_a_callee_in_the_way_is_named() {
+    let sum = "double sum(long n, const double *a) {
+          double total = 0;
+          for (long i = 0; i < n; i++)
+            for (long j = 0; j < n; j++) total += a[i * n + j];
+          return total;
+        }";
+    let call = format!("namespace tables {{ {OPAQUE} }}");
+    let scratch = Scratch::with(&[("a.c", sum), ("b.cpp", &call)]);
+    let verdicts = explain(&scratch, "a.c b.cpp");
+    assert_has(&verdicts[0].reason, "`total` reads what an earlier iteration of `j` wrote");
+    assert_has(verdicts[0].help.as_ref().unwrap(), "-fassociative-math");
+    assert_has(&verdicts[1].reason, "`tables::lookup`");
+}
+
+#[test]
 fn reads_a_compilation_database_and_survives_a_broken_entry() {
     let scratch = Scratch::with(&[
         ("src/a.c", &KERNEL.replace("double", "REAL")),

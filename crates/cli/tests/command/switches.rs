@@ -41,6 +41,7 @@ fn options_choose_functions_files_and_lines() {
     assert_eq!(fast_lines("--only main", ""), [5]);
     assert_eq!(fast_lines("--skip first", ""), [10]);
     assert_eq!(fast_lines("--skip a.c:10", ""), [5]);
+    assert_eq!(fast_lines("--skip a.c:11", ""), [5]);
     assert_eq!(fast_lines("--only a.c --skip a.c:1-7", ""), [10]);
     assert_eq!(fast_lines("--only other.c", ""), [0; 0]);
 }
@@ -82,13 +83,26 @@ fn fortran_and_rust_have_switches_too() {
 }
 
 #[test]
-fn a_nest_that_is_switched_off_says_so() {
-    let text = Scratch::with(&[("a.c", KERNEL)]).ok("heddle --skip kernel explain a.c").stdout;
-    assert_has(&text, "unchanged: switched off by --only or --skip");
+fn a_skipped_function_stays_so_inside_its_callers_loop() {
+    let caller = "void repeat(long n, double *c, const double *a, const double *b) {\n\
+                  for (long t = 0; t < n; t++) la::kernel(n, c + t * n * n, a, b); }";
+    let scratch =
+        Scratch::with(&[("a.cpp", &format!("namespace la {{ inline {KERNEL} }} {caller}"))]);
+    let remarks =
+        |options| scratch.ok(&format!("heddle {options} c++ -O2 -Rpass=heddle -c a.cpp")).stderr;
+    assert_has(&remarks(""), "optimized");
+    assert_eq!(remarks("--skip la::kernel"), "");
+    assert_has(&remarks("--only la::kernel"), "a.cpp:2:3: remark: optimized");
 }
 
 #[test]
-fn opt_bisect_limit_stops_before_a_function() {
+fn a_nest_that_is_switched_off_says_so() {
+    let text = Scratch::with(&[("a.c", KERNEL)]).ok("heddle --skip kernel explain a.c").stdout;
+    assert_has(&text, "unchanged: --skip leaves it out");
+}
+
+#[test]
+fn opt_bisect_limit_stops_before_a_nest() {
     let scratch = Scratch::with(&[("a.c", C)]);
     let build = |limit: &str| {
         scratch
@@ -107,7 +121,7 @@ fn saved_ir_reproduces_the_optimization() {
     scratch.ok("heddle --save-ir ir cc -O2 -c a.c main.c");
     assert_eq!(scratch.ok("ls ir").stdout.lines().count(), 1);
     let line = format!(
-        "heddle {COUNTED} opt ir/a.c*.ll --passes heddle-loops -o a.ll; clang-22 a.ll main.o; ./a.out"
+        "heddle {COUNTED} opt ir/a-*.ll --passes heddle-loops -o a.ll; clang-22 a.ll main.o; ./a.out"
     );
     assert_eq!(scratch.fast_runs(&line), 1);
 }

@@ -1,11 +1,11 @@
 //! Polynomials as the model's affine functions. Each invariant monomial is a parameter.
 
-use heddle_llvm::Opcode;
 use heddle_scop::{Affine, Interior, Loop, LoopId, Parameter, ParameterId};
 
 use super::Modeler;
 use crate::algebra::{Definition, GREATEST_COEFFICIENT, Poly, Symbol};
-use crate::names::{fresh, name_of};
+use crate::names::fresh;
+use crate::variables::counter_name;
 
 /// Facts with greater numbers only say that nothing overflows, which helps no plan.
 const GREATEST_IN_CONTEXT: i128 = 1 << 20;
@@ -33,11 +33,7 @@ impl Modeler<'_, '_> {
     }
 
     pub(super) fn parameter(&mut self, poly: Poly) -> ParameterId {
-        let name = poly.as_symbol().and_then(|symbol| match self.algebra.definition(symbol) {
-            Definition::Outer(value) if value.opcode() != Some(Opcode::Load) => name_of(*value),
-            Definition::Outer(value) => value.variable_name(),
-            _ => None,
-        });
+        let name = poly.as_symbol().and_then(|symbol| self.algebra.name(symbol));
         let (index, is_new) = self.model.parameters.insert_full(poly);
         if is_new {
             let name = self.model.fresh_name(&name.unwrap_or_else(|| format!("p{index}")));
@@ -59,10 +55,19 @@ impl Modeler<'_, '_> {
                 self.trace.terms.get(phi).is_some_and(|term| term.poly == counter.into())
             };
             let phis = header.into_iter().flat_map(|header| header.phis());
-            let name = phis.filter(is_counter).find_map(|phi| phi.variable_name());
-            let name = name.filter(|name| name.len() <= 4).unwrap_or_else(|| format!("i{depth}"));
+            let name = source.and_then(|source| counter_name(source, phis.filter(is_counter)));
+            let name = name.unwrap_or_else(|| format!("i{depth}"));
             let scop = &mut self.model.scop;
-            let name = fresh(&name, scop.parameters.iter().map(|parameter| &parameter.name));
+            let is_around = |other: Symbol| {
+                let Definition::Counter(origin, _) = *self.algebra.definition(other) else {
+                    return false;
+                };
+                let other = origin.as_block().and_then(|it| self.survey.loop_headed_by(it));
+                other != source && other.zip(header).is_some_and(|(it, own)| it.contains(own))
+            };
+            let around = self.loops.iter().zip(&scop.loops).filter(|(other, _)| is_around(**other));
+            let taken = scop.parameters.iter().map(|parameter| &parameter.name);
+            let name = fresh(&name, taken.chain(around.map(|(_, outer)| &outer.name)));
             scop.loops.push(Loop { name, line: line.map_or(0, |location| location.line()) });
         }
         LoopId(index)

@@ -14,6 +14,7 @@ use super::{Element, Modeler, Reference, ReferenceId, model_type};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 use crate::calls::{Call, Error, classify};
 use crate::names::name_of;
+use crate::variables::variable_name;
 use crate::walk::{Edge, Event, Place, incoming};
 use crate::{Obstacle, Operand, Rejection};
 
@@ -287,7 +288,7 @@ impl Statements<'_, '_, '_> {
     pub(super) fn variable(&mut self, phi: Value, site: &Site) -> Result<ValueId, Rejection> {
         let ty = model_type(phi.ty(), phi)?;
         if !self.variables.contains_key(&phi) {
-            let name = phi.variable_name().unwrap_or("t".into());
+            let name = variable_name(phi).unwrap_or("t".into());
             self.variables.insert(phi, self.modeler.model.scalar(&name, Storage::Temporary(ty)));
             self.unassigned.push(phi);
         }
@@ -304,7 +305,7 @@ impl Statements<'_, '_, '_> {
         let ty = model_type(value.ty(), value)?;
         if !self.exports.contains_key(&value) {
             let computed = self.value(value, home)?;
-            let name = value.variable_name().unwrap_or("t".into());
+            let name = variable_name(value).unwrap_or("t".into());
             let array = self.modeler.model.scalar(&name, Storage::Temporary(ty));
             self.store_scalar(array, computed, home);
             self.exports.insert(value, array);

@@ -1,15 +1,19 @@
 //! What attributes and loop metadata say about a nest, and the mark against a second run.
 
-use heddle_llvm::{Function, Loop, Metadata};
+use heddle_llvm::{Analyses, Function, Loop, Metadata, Module, Value};
 
 const FALLBACK: &str = "heddle.fallback";
+const NO_UNROLL: &str = "llvm.loop.unroll.disable";
+
+/// The annotation that `HEDDLE_SKIP_FUNCTION` stands for.
+const SKIP: &str = "heddle.skip";
 
 /// The properties that only a pragma or a flag of the user's puts on a loop.
 const PRAGMAS: &[&str] = &[
     "llvm.loop.vectorize.",
     "llvm.loop.interleave.",
     "llvm.loop.unroll.count",
-    "llvm.loop.unroll.disable",
+    NO_UNROLL,
     "llvm.loop.unroll.enable",
     "llvm.loop.unroll.full",
     "llvm.loop.unroll_and_jam.",
@@ -17,14 +21,16 @@ const PRAGMAS: &[&str] = &[
     "llvm.loop.disable_nonforced",
 ];
 
-pub fn reason_to_skip(function: Function, nest: Loop) -> Option<&'static str> {
+/// Why no nest of `function` may change.
+pub fn reason_to_skip(function: Function, annotated: &[Function]) -> Option<&'static str> {
     let triple = function.module().triple();
-    let is_pragma = |name: String| PRAGMAS.iter().any(|pragma| name.starts_with(pragma));
     Some(
         if !["x86_64", "aarch64", "arm64-"].iter().any(|cpu| triple.starts_with(cpu))
             || function.module().data_layout().pointer_bytes() != 8
         {
             "Heddle generates code only for x86-64 and AArch64"
+        } else if function.has_attribute("optnone") {
+            "its function is marked `optnone`"
         } else if function.has_attribute("optsize") || function.has_attribute("minsize") {
             "its function is optimized for size"
         } else if function.has_attribute("strictfp") {
@@ -33,12 +39,35 @@ pub fn reason_to_skip(function: Function, nest: Loop) -> Option<&'static str> {
             "its function may not use vector registers"
         } else if function.has_attribute("presplitcoroutine") {
             "its function is a coroutine"
-        } else if with_inner(nest).into_iter().flat_map(property_names).any(is_pragma) {
-            "a loop pragma already says how to compile it"
+        } else if annotated.contains(&function) {
+            "HEDDLE_SKIP_FUNCTION switches Heddle off for its function"
         } else {
             return None;
         },
     )
+}
+
+/// The functions that have [`SKIP`].
+pub fn annotated_functions(module: Module) -> Vec<Function> {
+    let table = module.global("llvm.global.annotations").and_then(Value::initializer);
+    let target = |entry: Value| {
+        let text = entry.const_element(1)?.underlying_object().initializer()?.as_string()?;
+        entry.const_element(0)?.as_function().filter(|_| text == SKIP)
+    };
+    table.into_iter().flat_map(Value::operands).filter_map(target).collect()
+}
+
+/// `-fno-unroll-loops` marks every loop just as `#pragma nounroll` marks one.
+pub fn forbids_all_unrolling(function: Function, analyses: Analyses) -> bool {
+    let mut loops = analyses.loops(function).top_level().into_iter().flat_map(with_inner);
+    loops.all(|each| each.property(NO_UNROLL).is_some())
+}
+
+/// Whether the user said how to compile this very loop.
+pub fn has_pragma(of: Loop, forbids_all_unrolling: bool) -> bool {
+    let names = property_names(of);
+    let mut names = names.iter().filter(|&name| !forbids_all_unrolling || name != NO_UNROLL);
+    names.any(|name| PRAGMAS.iter().any(|pragma| name.starts_with(pragma)))
 }
 
 /// Whether a C library can be relied on.
@@ -61,7 +90,7 @@ pub fn mark_as_fallback(nest: Loop) {
     }
 }
 
-fn with_inner(nest: Loop) -> Vec<Loop> {
+pub fn with_inner(nest: Loop) -> Vec<Loop> {
     [nest].into_iter().chain(nest.children().into_iter().flat_map(with_inner)).collect()
 }
 

@@ -3,6 +3,7 @@
 //! A function's nests are taken from the last to the first, so that each is lifted from code in
 //! which nothing before it has changed.
 
+mod details;
 mod marks;
 mod nest;
 mod source;
@@ -25,18 +26,21 @@ const MOST_NESTS: usize = 2_000;
 /// Optimizes the nests of every function, and returns whether anything changed.
 pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
     let before = options.save_ir.as_ref().map(|_| module.to_string());
+    let annotated = marks::annotated_functions(module);
     let mut all = Vec::new();
     for function in module.functions().into_iter().filter(|&function| is_candidate(function)) {
         let mut optimizer = Optimizer {
             function,
             analyses,
             options,
+            reason_to_skip: marks::reason_to_skip(function, &annotated),
+            forbids_all_unrolling: marks::forbids_all_unrolling(function, analyses),
             survey: None,
             verdicts: Verdicts::default(),
             optimized: 0,
         };
         let nests = headers(analyses.loops(function).top_level());
-        nests.into_iter().for_each(|header| optimizer.visit(header, true));
+        nests.into_iter().for_each(|header| optimizer.visit(header, true, false));
         all.extend(optimizer.verdicts.report());
     }
     let changed = all.iter().any(|verdict| verdict.verdict == Outcome::Optimized);
@@ -44,11 +48,9 @@ pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
     changed
 }
 
-/// LLVM skips `optnone` functions only for function passes, and this is a module pass.
 fn is_candidate(function: Function) -> bool {
     !function.is_declaration()
         && function.as_value().linkage() != Some(Linkage::AvailableExternally)
-        && !function.has_attribute("optnone")
         && !function.has_attribute("heddle-generated")
 }
 
@@ -60,6 +62,8 @@ struct Optimizer<'a> {
     function: Function,
     analyses: Analyses,
     options: &'a Options,
+    reason_to_skip: Option<&'static str>,
+    forbids_all_unrolling: bool,
     /// None after a change.
     survey: Option<Survey>,
     verdicts: Verdicts,
@@ -68,14 +72,17 @@ struct Optimizer<'a> {
 
 impl Optimizer<'_> {
     /// Tries the nest at `header`, and then those inside it if it stays as it is.
-    fn visit(&mut self, header: Block, is_outermost: bool) {
+    /// `is_admitted` says that `--only` names a loop around it.
+    fn visit(&mut self, header: Block, is_outermost: bool, is_admitted: bool) {
         let nest = self.analyses.loops(self.function).loop_of(header).expect("it is still a loop");
         if marks::is_fallback(nest) {
             return;
         }
         let (source, inner) = (Source::of(nest), headers(nest.children()));
-        let verdict =
-            self.attempt(nest, &source).unwrap_or_else(|refusal| refusal.verdict(&source));
+        let is_admitted = is_admitted || self.options.admits(&source.frames);
+        let verdict = self
+            .attempt(nest, &source, is_admitted)
+            .unwrap_or_else(|refusal| refusal.verdict(&source));
         let is_optimized = verdict.verdict == Outcome::Optimized;
         if is_outermost || is_optimized {
             self.verdicts.add(header, &source, verdict);
@@ -84,21 +91,37 @@ impl Optimizer<'_> {
             self.optimized += 1;
             self.survey = None;
             self.analyses.invalidate(self.function);
-        } else {
-            inner.into_iter().for_each(|header| self.visit(header, false));
+        } else if self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
+            inner.into_iter().for_each(|header| self.visit(header, false, is_admitted));
         }
     }
 
-    fn attempt(&mut self, nest: Loop, source: &Source) -> Result<Verdict, Refusal> {
+    /// What switches Heddle off for this very loop, and so for those around it and inside it.
+    fn switch_on(&self, one: Loop) -> Option<&'static str> {
+        if marks::has_pragma(one, self.forbids_all_unrolling) {
+            return Some("a loop pragma already says how to compile it");
+        }
+        let is_skipped =
+            !self.options.skip.is_empty() && self.options.skips(&Source::of(one).frames);
+        is_skipped.then_some("--skip leaves it out")
+    }
+
+    fn attempt(
+        &mut self,
+        nest: Loop,
+        source: &Source,
+        is_admitted: bool,
+    ) -> Result<Verdict, Refusal> {
         let Self { function, analyses, options, .. } = *self;
         if heddle_lift::depth(nest) < 2 && !options.force {
             return Err(Refusal::unchanged("a single loop is left to LLVM's vectorizer"));
         }
-        if let Some(reason) = marks::reason_to_skip(function, nest) {
+        let switched_off = || marks::with_inner(nest).into_iter().find_map(|it| self.switch_on(it));
+        if let Some(reason) = self.reason_to_skip.or_else(switched_off) {
             return Err(Refusal::unchanged(reason));
         }
-        if !options.selects(&source.frames) {
-            return Err(Refusal::unchanged("--only or --skip leaves it out"));
+        if !is_admitted {
+            return Err(Refusal::unchanged("--only leaves it out"));
         }
         if self.optimized >= MOST_NESTS {
             return Err(Refusal::unchanged(format!(

@@ -8,8 +8,8 @@ use heddle_plan::{Declined, Plan, Settings, Target};
 use heddle_report::{Options, Outcome, Tile, Verdict};
 use heddle_scop::Scop;
 
-use super::marks;
 use super::source::Source;
+use super::{details, marks};
 
 /// The isl operations that the normal form and its variants may each spend.
 const NORMALIZE_BUDGET: u64 = 6_000_000;
@@ -44,7 +44,15 @@ impl Nest<'_> {
         self.note("Normalized", || format!("normalized to\n{}", variants[0]));
 
         let (target, settings) = (target_of(function), settings(function, options, &lifted));
-        let (chosen, plan) = heddle_plan::plan_best(isl, &variants, &target, settings)?;
+        let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
+        let (chosen, plan) = match heddle_plan::plan_best(isl, &variants, &target, settings) {
+            Err(Declined::NoGain) if is_read => {
+                let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
+                details::add_recurrence(&mut verdict, isl, &variants[0]);
+                return Ok(verdict);
+            }
+            planned => planned?,
+        };
         let scop = &variants[chosen];
         self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
         let legal = heddle_check::check(isl, scop, plan).map_err(|illegal| match illegal {
@@ -80,7 +88,7 @@ impl Nest<'_> {
     fn verdict(&self, lifted: &Lifted, scop: &Scop, plan: &Plan) -> Verdict {
         Verdict {
             guard: heddle_guard::describe(lifted, &plan.thresholds),
-            loops: Some(plan.pseudo_code(scop)),
+            loops: Some(details::with_legend(plan.pseudo_code(scop), lifted)),
             tiles: tiles(scop, plan),
             ..self.source.verdict(Outcome::Optimized, plan.summary())
         }

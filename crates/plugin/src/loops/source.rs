@@ -1,20 +1,14 @@
 //! Where a nest was written.
 
 use std::iter::successors;
-use std::path::Path;
 
-use heddle_llvm::{DebugLocation, Loop};
-use heddle_report::{Frame, Outcome, Verdict};
-
-/// A loop of an iterator or an algorithm belongs to the user's line that calls it.
-const LIBRARIES: &[&str] = &["/rustc/", "/rustlib/src/", "/include/c++/"];
+use heddle_llvm::{DebugLocation, Loop, Value};
+use heddle_report::{Frame, Outcome, Verdict, demangle, is_library_file};
 
 pub struct Source {
     pub location: Option<DebugLocation>,
     /// The nest's own, and then the calls through which it was inlined.
     pub frames: Vec<Frame>,
-    /// The symbol of the function that it was written in.
-    symbol: String,
     /// The file, as the compiler was given it.
     file: String,
 }
@@ -22,26 +16,22 @@ pub struct Source {
 impl Source {
     pub fn of(nest: Loop) -> Self {
         let function = nest.header().function();
-        let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());
-        let mut known =
-            nest.location().into_iter().chain(instructions.filter_map(|at| at.location()));
-        let start = known.find(|at| at.line() > 0);
-        let mut calls = successors(start, |at| at.inlined_at());
-        let location =
-            calls.find(|&at| !LIBRARIES.iter().any(|part| path_of(at).contains(part))).or(start);
-        let frames = successors(location, |at| at.inlined_at());
-        let mut frames: Vec<Frame> = frames
-            .map(|at| Frame { function: at.function_name(), file: path_of(at), line: at.line() })
-            .collect();
+        let location = start_of(nest);
         let file = location.map_or_else(|| function.module().source_file(), DebugLocation::file);
-        frames.push(Frame { function: function.name(), file: file.clone(), line: 0 });
-        let inlined = location.filter(|at| at.inlined_at().is_some());
-        let symbol = inlined.map(|at| {
-            Some(at.linkage_name())
-                .filter(|name| !name.is_empty())
-                .unwrap_or_else(|| at.function_name())
-        });
-        Self { location, frames, symbol: symbol.unwrap_or_else(|| function.name()), file }
+        let mut frames: Vec<Frame> = successors(location, |at| at.inlined_at())
+            .map(|at| {
+                let mut symbol = at.linkage_name();
+                if symbol.is_empty() && at.inlined_at().is_none() {
+                    symbol = function.name();
+                }
+                // Only the debug information knows that Fortran's `solve_` is `solve`.
+                let readable = Some(demangle(&symbol)).filter(|name| *name != symbol);
+                let function = readable.unwrap_or_else(|| at.function_name());
+                Frame { function, file: at.path(), line: at.line() }
+            })
+            .collect();
+        frames.push(Frame { function: demangle(&function.name()), file: file.clone(), line: 0 });
+        Self { location, frames, file }
     }
 
     /// `FILE:LINE`.
@@ -50,19 +40,47 @@ impl Source {
     }
 
     pub fn verdict(&self, verdict: Outcome, reason: String) -> Verdict {
-        let Frame { file, line, .. } = self.frames[0].clone();
-        Verdict { function: self.symbol.clone(), file, line, verdict, reason, ..Verdict::default() }
+        let Frame { function, file, line } = self.frames[0].clone();
+        Verdict { function, file, line, verdict, reason, ..Verdict::default() }
     }
 
     /// The line of the nest's own function that `location` is, or was inlined into.
     pub fn in_own_file(&self, location: DebugLocation) -> Option<DebugLocation> {
-        let own = &self.frames[0];
+        let own = self.location?;
         successors(Some(location), |at| at.inlined_at()).find(|&at| {
-            at.line() > 0 && path_of(at) == own.file && at.function_name() == own.function
+            at.line() > 0 && at.path() == own.path() && at.function_name() == own.function_name()
         })
     }
 }
 
-fn path_of(location: DebugLocation) -> String {
-    Path::new(&location.directory()).join(location.file()).to_string_lossy().into_owned()
+/// Only clang records where a loop starts. Elsewhere the test that repeats the loop is on that
+/// line, while LLVM's guess, the header, is often the next loop inside.
+fn start_of(nest: Loop) -> Option<DebugLocation> {
+    let own = |at: DebugLocation| {
+        successors(Some(at), |at| at.inlined_at())
+            .find(|&at| at.line() > 0 && !is_library_file(&at.path()))
+    };
+    let is_recorded = nest.id().is_some_and(|id| id.operands().iter().any(|it| it.is_location()));
+    let recorded = nest.location().filter(|_| is_recorded).and_then(own);
+    let tested = || {
+        let inner = nest.children();
+        let blocks = nest.latch().into_iter().chain(nest.exiting_blocks());
+        let blocks = blocks.filter(|&block| !inner.iter().any(|inner| inner.contains(block)));
+        let branches = blocks.filter_map(|block| block.terminator());
+        // Two tests that were merged into one branch keep their own lines.
+        let tests = branches.flat_map(|branch| {
+            let condition = branch.condition().filter(|it| it.is_instruction());
+            let parts = condition.into_iter().flat_map(Value::operands);
+            let parts = parts.filter(|it| it.int_predicate().is_some());
+            condition.into_iter().chain(parts).filter(|&it| !nest.is_invariant(it)).chain([branch])
+        });
+        let depth = |at: DebugLocation| successors(at.inlined_at(), |at| at.inlined_at()).count();
+        tests.filter_map(|it| own(it.location()?)).min_by_key(|&at| (depth(at), at.line()))
+    };
+    let any = || {
+        let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());
+        nest.location().into_iter().chain(instructions.filter_map(Value::location))
+    };
+    let is_known = |at: &DebugLocation| at.line() > 0;
+    recorded.or_else(tested).or_else(|| any().find_map(own)).or_else(|| any().find(is_known))
 }

@@ -1,6 +1,15 @@
-//! Function names as their authors wrote them.
+//! Names as their authors wrote them, and which files are the user's own.
 
 use cpp_demangle::{DemangleOptions, Symbol};
+
+/// Parts of the paths where compilers keep their own libraries' sources.
+const LIBRARY_FOLDERS: [&str; 5] =
+    ["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/", "/usr/include/"];
+
+/// Whether a source file belongs to a standard library or to the system.
+pub fn is_library_file(path: &str) -> bool {
+    LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+}
 
 /// Demangles a name of Rust, C++ or Fortran, and leaves any other as it is.
 pub fn demangle(name: &str) -> String {
