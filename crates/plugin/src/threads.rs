@@ -1,6 +1,6 @@
 //! The passes over thread facts, and where they run.
 
-use heddle_llvm::{Analyses, Function, Loop, Module, Pass, Run, Stage};
+use heddle_llvm::{Analyses, Function, Loop, LtoPhase, Module, Pass, Run, Stage};
 use heddle_threads::Selection;
 
 use crate::boundary::{on_function, on_module};
@@ -45,6 +45,11 @@ pub static PASSES: &[Pass] = &[
         promote(function, analyses, Selection::Late)
     }),
     pass!(Function "heddle-dse", required: false, heddle_threads::remove_dead_stores),
+    Pass {
+        name: "heddle-annotate-parallel",
+        required: false,
+        run: Run::Function(annotate_parallel),
+    },
     pass!(Module "heddle-verify", required: true, |module, _| verify(module)),
     pass!(Module "heddle-domain-remarks", required: true, |module, _| {
         if module.context().wants_remarks() {
@@ -78,11 +83,13 @@ pub fn after_sroa(stage: Stage) -> &'static str {
     }
 }
 
-/// Inlining has by now shown more objects, and more of what calls do.
+/// Inlining has by now shown more objects, and more of what calls do. ThinLTO comes here again.
 pub fn after_loop_optimizer(stage: Stage) -> &'static str {
     match stage.speed_level {
+        _ if stage.phase == LtoPhase::ThinPreLink => "",
         0 => "",
-        _ => "function(heddle-promote<late>,heddle-dse)",
+        1 => "function(heddle-promote<late>,heddle-dse)",
+        _ => "function(heddle-promote<late>,heddle-dse,heddle-annotate-parallel)",
     }
 }
 
@@ -95,8 +102,20 @@ pub fn at_end(stage: Stage) -> &'static str {
 }
 
 fn promote(function: Function, analyses: Analyses, selection: Selection) -> bool {
-    !function.has_attribute("heddle-generated")
+    !is_generated(function)
         && heddle_threads::promote(function, analyses, selection, |within| !is_skipped(within))
+}
+
+fn annotate_parallel(function: Function, analyses: Analyses) -> bool {
+    on_function(function, |options| {
+        let wanted = |within| !is_skipped(within);
+        !is_generated(function)
+            && heddle_parallel::annotate(function, analyses, options.assume_no_alias, wanted)
+    })
+}
+
+fn is_generated(function: Function) -> bool {
+    function.has_attribute("heddle-generated")
 }
 
 /// Whether `HEDDLE_SKIP` stands before the loop.

@@ -8,9 +8,9 @@ use crate::support::{Scratch, run};
 const HOST: &str = include_str!("programs/host_threads.c");
 const KERNELS: &str = include_str!("programs/kernels.cu");
 const OFFLOAD: &str = include_str!("programs/offload.c");
-const CUDA: &str =
+pub const CUDA: &str =
     "-x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-feature=+ptx80 -nocudainc -nocudalib";
-const HIP: &str = "-x hip --offload-arch=gfx90a --offload-device-only -nogpulib -nogpuinc";
+pub const HIP: &str = "-x hip --offload-arch=gfx90a --offload-device-only -nogpulib -nogpuinc";
 
 /// Whether each block, by its function's name and its own, is claimed.
 fn claims(ir: &str) -> HashMap<(String, String), bool> {

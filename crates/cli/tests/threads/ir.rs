@@ -1,5 +1,6 @@
 //! Reading IR: the cases on disk, what clang emits, and the parts of a module's text.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
@@ -90,4 +91,20 @@ pub fn instructions(function: &str) -> Vec<(&str, &str)> {
         }
     }
     instructions
+}
+
+/// The operands of each numbered metadata node.
+pub fn nodes(ir: &str) -> HashMap<&str, Vec<&str>> {
+    let node = |line| {
+        let (name, text) = str::split_once(line, " = ")?;
+        let operands =
+            text.trim_start_matches("distinct ").strip_prefix("!{")?.strip_suffix('}')?;
+        Some((name, operands.split(", ").filter(|operand| !operand.is_empty()).collect()))
+    };
+    ir.lines().filter_map(node).collect()
+}
+
+/// The node that an instruction has attached under `kind`.
+pub fn attachment<'a>(instruction: &'a str, kind: &str) -> Option<&'a str> {
+    instruction.split_once(&format!(", !{kind} "))?.1.split(',').next()
 }

@@ -10,5 +10,8 @@ mod domain;
 mod flow;
 mod inference;
 mod ir;
+mod optimizer;
+mod parallel;
 mod promotion;
+mod random_nests;
 mod scaling;

@@ -66,6 +66,17 @@ fn shapes() -> Vec<Shape> {
         shape("guarded stores", "heddle-mark-private", "", guards, "!thread.private"),
         shape("guarded stores", "print<heddle-thread-private>", "", guards, ": private"),
         shape("guarded stores", "print<heddle-execution-domain>", "", guards, "initial-thread-only"),
+        shape(
+            "many loops",
+            "heddle-annotate-parallel",
+            "",
+            "b#: br label %h#
+             h#: %i# = phi i64 [ 0, %b# ], [ %next#, %l# ]\n %at# = getelementptr i8, ptr @x, i64 %i#
+             store i8 0, ptr %at#\n br label %l#
+             l#: %next# = add nsw i64 %i#, 1\n %more# = icmp slt i64 %next#, 4
+             br i1 %more#, label %h#, label %e#\n e#: br label %b+",
+            "!llvm.access.group",
+        ),
         shape("guarded stores", "heddle-verify", "", guards, "store i32"),
     ]
 }

@@ -19,7 +19,13 @@ pub struct Monomial(Vec<Symbol>);
 pub struct Poly(BTreeMap<Monomial, i128>);
 
 impl Symbol {
-    pub(crate) fn index(self) -> usize {
+    /// The symbol with this number, for a client that has no `Algebra`.
+    pub fn new(index: usize) -> Self {
+        Self(index)
+    }
+
+    /// Its number.
+    pub fn index(self) -> usize {
         self.0
     }
 }
@@ -100,22 +106,23 @@ impl Poly {
         self.leading().map_or(0, |(_, coefficient)| coefficient.signum())
     }
 
-    pub(crate) fn degree(&self) -> usize {
+    /// The most symbols in one term.
+    pub fn degree(&self) -> usize {
         self.leading().map_or(0, |(monomial, _)| monomial.0.len())
     }
 
     /// The greatest absolute coefficient.
-    pub(crate) fn magnitude(&self) -> i128 {
+    pub fn magnitude(&self) -> i128 {
         self.0.values().map(|coefficient| coefficient.abs()).max().unwrap_or(0)
     }
 
     /// The greatest common divisor of the coefficients.
-    pub(crate) fn content(&self) -> i128 {
+    pub fn content(&self) -> i128 {
         self.0.values().fold(0, |divisor, coefficient| divisor.gcd(coefficient))
     }
 
     /// Every coefficient divided by `divisor`, rounded down.
-    pub(crate) fn scaled_down(&self, divisor: i128) -> Poly {
+    pub fn scaled_down(&self, divisor: i128) -> Poly {
         self.terms().map(|(m, k)| (m.clone(), Integer::div_floor(&k, &divisor))).collect()
     }
 
@@ -134,7 +141,8 @@ impl Poly {
         self.terms().filter_map(|(m, k)| Some((m.divided_by(&divisor)?, k))).collect()
     }
 
-    pub(crate) fn map(&self, mut replacement: impl FnMut(Symbol) -> Poly) -> Poly {
+    /// Replaces every symbol at once.
+    pub fn map(&self, mut replacement: impl FnMut(Symbol) -> Poly) -> Poly {
         self.terms().fold(Poly::default(), |sum, (monomial, coefficient)| {
             let factors = monomial.0.iter();
             sum + factors.fold(Poly::from(coefficient), |product, &s| product * replacement(s))

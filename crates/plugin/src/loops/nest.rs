@@ -78,6 +78,9 @@ impl Nest<'_> {
             counted_as: options.count_runs.then_some(&place),
             location: self.anchor().location(),
         };
+        if emitted.threads {
+            heddle_threads::share_with_workers(self.outermost, self.analyses);
+        }
         marks::mark_as_fallback(self.outermost);
         if heddle_guard::install(&lifted, &fast) || emitted.allocates || emitted.threads {
             heddle_guard::allow_side_effects(function);

@@ -1,8 +1,8 @@
 //! The `!thread.private` tag: where it may stand, and when it must go.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use heddle_llvm::{Analyses, Module, Opcode, Printer, Value};
+use heddle_llvm::{Analyses, Block, Loop, Module, Opcode, Printer, Value};
 
 use super::{escape, possible_objects};
 use crate::cfg::{definitions, is_local};
@@ -61,14 +61,18 @@ pub fn misplaced_tags(module: Module) -> Vec<String> {
     messages
 }
 
-/// Withdraws every claim in the module that the objects behind `pointers` are private.
+/// Withdraws every claim in the module that an object which `nest` touches is private.
 ///
-/// Call it before those objects are handed to worker threads, with the pointers as the original
-/// function has them. Nothing else needs withdrawing: the execution domain and inferred privacy are
-/// not stored, and a later analysis sees the workers' code as a region like any other.
-pub fn share_with_workers(module: Module, pointers: &[Value], analyses: Analyses) {
-    let shared: Vec<Option<Vec<Value>>> =
-        pointers.iter().map(|&pointer| possible_objects(pointer)).collect();
+/// Call it before the nest's work is handed to other threads. Nothing else needs withdrawing: the
+/// execution domain is not stored, and a later analysis sees the workers' code as any other region.
+pub fn share_with_workers(nest: Loop, analyses: Analyses) {
+    let module = nest.header().function().module();
+    let instructions = nest.blocks().into_iter().flat_map(Block::instructions);
+    let pointers = instructions.flat_map(|at| {
+        if at.is_call() { at.arguments() } else { Vec::from_iter(at.accessed_address()) }
+    });
+    let shared: HashSet<Option<Vec<Value>>> =
+        pointers.filter(|pointer| pointer.ty().is_pointer()).map(possible_objects).collect();
     let is_identified = |object: Value| {
         object.is_global_variable()
             || object.opcode() == Some(Opcode::Alloca)

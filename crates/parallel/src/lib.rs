@@ -1,0 +1,75 @@
+//! Marks as parallel the loops that carry no dependence, whatever their inputs are.
+//!
+//! A lifted `Scop` holds only behind its guard, and these loops have none. So the addresses come
+//! from scalar evolution, and nothing is assumed but that 64-bit bounds and offsets do not wrap.
+
+mod body;
+mod dependence;
+mod instance;
+mod prover;
+
+use std::cell::LazyCell;
+
+use heddle_isl::Context;
+use heddle_llvm::{Analyses, Function, Loop, Metadata, RemarkKind, Value};
+
+use body::Body;
+
+const PROPERTY: &str = "llvm.loop.parallel_accesses";
+const GROUPS: &str = "llvm.access.group";
+
+/// The isl operations that one loop may spend.
+const BUDGET: u64 = 300_000;
+
+/// Marks the parallel loops among those `wanted`. With `no_alias`, distinct arguments and globals
+/// never overlap.
+pub fn annotate(
+    function: Function,
+    analyses: Analyses,
+    no_alias: bool,
+    wanted: impl Fn(Loop) -> bool,
+) -> bool {
+    if function.blocks().nth(1).is_none() {
+        return false;
+    }
+    let isl = LazyCell::new(Context::new);
+    let (mut pending, mut parallel) = (analyses.loops(function).top_level(), Vec::new());
+    while let Some(within) = pending.pop() {
+        pending.extend(within.children());
+        let Some(body) = Body::of(within, analyses) else { continue };
+        if !wanted(within) || within.is_marked_parallel() || body.has_unknown_overlap(no_alias) {
+            continue;
+        }
+        isl.start_phase(BUDGET);
+        if dependence::is_parallel(&isl, &body) {
+            parallel.push((within, body.memory));
+        }
+    }
+    for (within, memory) in &parallel {
+        mark(*within, memory);
+    }
+    !parallel.is_empty()
+}
+
+fn mark(within: Loop, memory: &[Value]) {
+    let context = within.header().function().context();
+    let group = context.distinct_node(&[]);
+    for instruction in memory {
+        // One group stands for itself, and several are a list.
+        let groups = instruction.metadata(GROUPS).map_or(group, |known| {
+            let known = if known.is_empty_tuple() { vec![known] } else { known.operands() };
+            context.node(&[known, vec![group]].concat())
+        });
+        instruction.set_metadata(GROUPS, Some(groups));
+    }
+    // LLVM reads only the first property of a name.
+    let name = context.metadata_string(PROPERTY);
+    let mut properties: Vec<Metadata> =
+        within.id().map_or(Vec::new(), |id| id.operands().split_off(1));
+    properties.retain(|property| property.operands().first() != Some(&name));
+    let known = within.property(PROPERTY).unwrap_or_default();
+    properties.push(context.node(&[vec![name], known, vec![group]].concat()));
+    within.set_id(context.self_referential_node(&properties));
+    let message = "the iterations of this loop are independent, and it is marked parallel";
+    within.header().remark(RemarkKind::Analysis, "Parallel", within.location(), message);
+}
