@@ -1,20 +1,14 @@
 //! Compiles every `bridge/*.cpp` against the headers of LLVM 22.
 
+mod find_llvm;
+
 use std::path::{Path, PathBuf};
-use std::process::{Command, exit};
 use std::time::SystemTime;
 use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=bridge");
-    let Some(headers) = llvm_headers() else {
-        eprintln!(
-            "Heddle needs the headers of LLVM 22, and found none.\n\
-             On Debian and Ubuntu: apt install llvm-22-dev libpolly-22-dev\n\
-             Elsewhere, set LLVM_CONFIG to the path of LLVM 22's llvm-config."
-        );
-        exit(1);
-    };
+    let headers = find_llvm::folder("--includedir", "llvm/Plugins/PassPlugin.h");
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").define("NDEBUG", None).flag("-isystem").flag(&headers);
@@ -24,27 +18,6 @@ fn main() {
     let objects: Vec<_> =
         bridge_files("cpp").iter().map(|source| compile(&build, source, &headers)).collect();
     build.objects(objects).compile("heddle_bridge");
-}
-
-/// The include directory of the first `llvm-config` that belongs to LLVM 22.
-fn llvm_headers() -> Option<PathBuf> {
-    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
-    println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
-    let named = env::var_os("LLVM_CONFIG").map(PathBuf::from);
-    let prefixed =
-        env::var_os("LLVM_SYS_221_PREFIX").map(|prefix| Path::new(&prefix).join("bin/llvm-config"));
-    let candidates = match named.or(prefixed) {
-        Some(chosen) => vec![chosen],
-        None => ["llvm-config-22", "llvm-config22", "llvm-config"].map(PathBuf::from).to_vec(),
-    };
-    candidates.iter().find_map(|program| {
-        let output = Command::new(program).args(["--version", "--includedir"]).output().ok()?;
-        let text = String::from_utf8(output.stdout).ok()?;
-        let (version, headers) = text.trim_end().split_once('\n')?;
-        let headers = PathBuf::from(headers);
-        (version.starts_with("22.") && headers.join("llvm/Plugins/PassPlugin.h").exists())
-            .then_some(headers)
-    })
 }
 
 /// LLVM's headers are slow to parse, so an object newer than all its inputs is kept.

@@ -1,6 +1,6 @@
 //! What the user calls things.
 
-use heddle_llvm::Value;
+use heddle_llvm::{Opcode, Value};
 
 use crate::algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
 use crate::variables::Named;
@@ -8,6 +8,14 @@ use crate::variables::Named;
 /// The variable that `value` is, or is derived from.
 pub(crate) fn name_of(value: Value) -> Option<String> {
     Named::of(value).map(|named| named.text)
+}
+
+/// Such as `(j + 1)`.
+fn shifted_name(definition: &Definition) -> Option<String> {
+    let Definition::Outer(value) = definition else { return None };
+    (value.opcode() == Some(Opcode::Add)).then_some(())?;
+    let (name, step) = (name_of(value.operand(0))?, value.operand(1).as_int()?);
+    Some(format!("({name} {} {})", if step < 0 { '-' } else { '+' }, step.unsigned_abs()))
 }
 
 /// `wanted` as an identifier that none of `taken` is.
@@ -87,7 +95,8 @@ impl Algebra<'_> {
             Definition::Quotient(a, b) => call("div", a, b),
             Definition::Remainder(a, b) => call("mod", a, b),
             Definition::Choice(_, a, b) => call("either", a, b),
-            _ => self.name(symbol).unwrap_or_else(|| format!("v{}", symbol.index())),
+            definition => (self.name(symbol).or_else(|| shifted_name(definition)))
+                .unwrap_or_else(|| format!("v{}", symbol.index())),
         }
     }
 }

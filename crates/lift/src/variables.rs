@@ -63,6 +63,7 @@ impl Named {
             Freeze | PtrToInt | SExt | Trunc | ZExt => operand(),
             Load => Some(operand()?.load(0)),
             GetElementPtr => Some(operand()?.offset(constant_offset(value).unwrap_or(0))),
+            Opcode::Phi => Self::within(value.operands().find(|it| !it.is_constant())?, steps),
             // A fresh allocation is called after the place that keeps it.
             Call | Invoke => {
                 let keeps = |user: &Value| user.opcode() == Some(Store) && user.operand(0) == value;
@@ -142,7 +143,7 @@ fn best(bindings: Vec<Binding>) -> Option<Binding> {
             && !heddle_report::is_library_file(&binding.location.path())
     };
     // rustc calls the iterator of every `for` loop `iter`.
-    let rank = |it: &Binding| (it.name() == "iter", depth(it), it.location.line(), it.name());
+    let rank = |it: &Binding| (it.name() == "iter", depth(it), it.line(), it.name());
     bindings.into_iter().filter(is_own).min_by_key(rank)
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use llvm_sys::debuginfo::LLVMGetDINodeTag;
+use llvm_sys::debuginfo::{LLVMDIVariableGetLine, LLVMGetDINodeTag};
 use llvm_sys::prelude::LLVMMetadataRef;
 
 use crate::ffi::{Opaque, Text, list};
@@ -102,6 +102,11 @@ impl Binding {
     /// The variable's name; it may be empty.
     pub fn name(&self) -> String {
         unsafe { heddle_variable_name(self.variable).copy() }
+    }
+
+    /// The line that declares the variable.
+    pub fn line(&self) -> u32 {
+        unsafe { LLVMDIVariableGetLine(self.variable) }
     }
 
     /// The variable's type.

@@ -78,11 +78,11 @@ fn excerpt(page: &mut String, verdict: &Verdict, lines: &[&str]) -> fmt::Result 
 }
 
 fn card(page: &mut String, verdict: &Verdict) -> fmt::Result {
-    let (function, reason) = (escape(&verdict.function), escape(&verdict.reason));
+    let (function, reason) = (escape(&verdict.function), prose(&verdict.reason));
     writeln!(page, "<div><h3><b>{}</b> <code>{function}</code></h3>", verdict.verdict)?;
     writeln!(page, "<p>{reason}</p>")?;
     if let Some(help) = &verdict.help {
-        writeln!(page, "<h4>What would help</h4><p>{}</p>", escape(help))?;
+        writeln!(page, "<h4>What would help</h4><p>{}</p>", prose(help))?;
     }
     if let Some(svg) = picture::of_tiling(&verdict.tiles) {
         writeln!(page, "<h4>Tiling</h4>{svg}")?;
@@ -91,8 +91,17 @@ fn card(page: &mut String, verdict: &Verdict) -> fmt::Result {
         writeln!(page, "<h4>New loops</h4><pre>{}</pre>", escape(loops))?;
     }
     if !verdict.guard.is_empty() {
-        let tests = verdict.guard.iter().map(|test| format!("<li>{}</li>", escape(test)));
+        let tests = verdict.guard.iter().map(|test| format!("<li>{}</li>", prose(test)));
         writeln!(page, "<h4>The guard tests that</h4><ul>{}</ul>", tests.collect::<String>())?;
     }
     writeln!(page, "</div>")
+}
+
+/// Escapes `text`, and sets what stands between backquotes as code.
+fn prose(text: &str) -> String {
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => escape(part).into_owned(),
+        _ => format!("<code>{}</code>", escape(part)),
+    };
+    text.split('`').enumerate().map(part).collect()
 }

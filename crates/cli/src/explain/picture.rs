@@ -12,7 +12,7 @@ const LEFT: [f64; 2] = [40.0, 290.0];
 const SOME_TILES: f64 = 3.5;
 
 /// More lines than this would merge into grey.
-const MAX_CUTS: f64 = 40.0;
+const MAX_CUTS: f64 = 16.0;
 
 /// An inline SVG, or nothing if no loop is tiled.
 pub fn of_tiling(tiles: &[Tile]) -> Option<String> {

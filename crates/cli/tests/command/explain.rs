@@ -95,6 +95,21 @@ fn loops_and_guards_speak_in_the_names_of_the_source() {
 }
 
 #[test]
+fn copies_of_an_inner_loop_are_no_nests() {
+    let source = "pub fn shortest(d: &[Vec<f32>], r: &mut [Vec<f32>]) {
+        for i in 0..d.len() {
+            for j in 0..d.len() {
+                let mut best = f32::INFINITY;
+                for k in 0..d.len() { best = best.min(d[i][k] + d[k][j]); }
+                r[i][j] = best;
+            }
+        }
+    }";
+    let verdicts = explain(&Scratch::with(&[("a.rs", source)]), "a.rs");
+    assert_eq!(verdicts.iter().map(|it| it.line).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
 fn a_recurrence_or_a_callee_in_the_way_is_named() {
     let sum = "double sum(long n, const double *a) {
           double total = 0;

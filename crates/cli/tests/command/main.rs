@@ -72,7 +72,9 @@ impl Scratch {
         support::plugin_path();
         let mut shell = self.command("sh");
         shell.args(["-ec", line]).env("PATH", path_with_heddle());
-        for variable in ["CARGO_TARGET_DIR", "RUSTFLAGS", "RUSTC_WRAPPER", "MAKEFLAGS"] {
+        for variable in
+            ["CARGO_TARGET_DIR", "CARGO_INCREMENTAL", "RUSTFLAGS", "RUSTC_WRAPPER", "MAKEFLAGS"]
+        {
             shell.env_remove(variable);
         }
         shell

@@ -33,16 +33,30 @@ pub fn add_recurrence(verdict: &mut Verdict, isl: &Context, scop: &Scop) {
     });
     let Some(found) = recurrences.max_by_key(|it| it.carrier) else { return };
     let (source, sink) = (&scop[found.source], &scop[found.sink]);
-    let written = scop.printer(source).access(source, &found.source_access);
-    let read = scop.printer(sink).access(sink, &found.sink_access);
+    let [written, read] =
+        [(source, &found.source_access), (sink, &found.sink_access)].map(|(statement, access)| {
+            match scop.printer(statement).access(statement, access) {
+                scalar if access.subscripts.is_empty() => without_number(&scalar).to_owned(),
+                element => element,
+            }
+        });
     let counter = &scop[sink.loops[sink.depth() - 1]].name;
     verdict.reason +=
         &format!("; `{read}` reads what an earlier iteration of `{counter}` wrote to `{written}`");
-    verdict.help = Some(if written == read {
-        "if it is a floating-point sum whose order does not matter, allow reassociation, \
-         as -fassociative-math -fno-signed-zeros does"
-            .into()
+    let is_floating = source.stores.iter().any(|it| source.values[it.value].ty.is_floating());
+    let help = if written != read {
+        Some("if the method allows it, write to a second array, and swap the two afterwards")
     } else {
-        "if the method allows it, write to a second array, and swap the two afterwards".into()
-    });
+        is_floating.then_some(
+            "if it is a sum whose order does not matter, allow reassociation, \
+             as -fassociative-math -fno-signed-zeros does",
+        )
+    };
+    verdict.help = help.map(str::to_owned);
+}
+
+/// The model numbers the several values of one variable: `sum`, `sum_1`, `sum_2`.
+fn without_number(name: &str) -> &str {
+    let numbered = name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok());
+    numbered.map_or(name, |(variable, _)| variable)
 }

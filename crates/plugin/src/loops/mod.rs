@@ -79,6 +79,9 @@ impl Optimizer<'_> {
             return;
         }
         let (source, inner) = (Source::of(nest), headers(nest.children()));
+        if is_outermost {
+            self.verdicts.note_inner_loops(nest, &source);
+        }
         let is_admitted = is_admitted || self.options.admits(&source.frames);
         let verdict = self
             .attempt(nest, &source, is_admitted)

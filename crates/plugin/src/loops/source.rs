@@ -61,11 +61,18 @@ fn start_of(nest: Loop) -> Option<DebugLocation> {
             .find(|&at| at.line() > 0 && !is_library_file(&at.path()))
     };
     let is_recorded = nest.id().is_some_and(|id| id.operands().iter().any(|it| it.is_location()));
-    let recorded = nest.location().filter(|_| is_recorded).and_then(own);
+    let inner = nest.children();
+    let is_inner = |block| inner.iter().any(|inner| inner.contains(block));
+    let recorded = if nest.latch().is_some_and(is_inner) {
+        // The record on a shared latch is the inner loop's.
+        nest.preheader().and_then(|block| block.terminator()?.location())
+    } else {
+        nest.location().filter(|_| is_recorded)
+    };
+    let recorded = recorded.and_then(own);
     let tested = || {
-        let inner = nest.children();
         let blocks = nest.latch().into_iter().chain(nest.exiting_blocks());
-        let blocks = blocks.filter(|&block| !inner.iter().any(|inner| inner.contains(block)));
+        let blocks = blocks.filter(|&block| !is_inner(block));
         let branches = blocks.filter_map(|block| block.terminator());
         // Two tests that were merged into one branch keep their own lines.
         let tests = branches.flat_map(|branch| {
@@ -75,7 +82,9 @@ fn start_of(nest: Loop) -> Option<DebugLocation> {
             condition.into_iter().chain(parts).filter(|&it| !nest.is_invariant(it)).chain([branch])
         });
         let depth = |at: DebugLocation| successors(at.inlined_at(), |at| at.inlined_at()).count();
-        tests.filter_map(|it| own(it.location()?)).min_by_key(|&at| (depth(at), at.line()))
+        // Where a test has lost its line, the way into the loop may still have it.
+        let lines = tests.filter_map(|test| test.location().or(nest.location()));
+        lines.filter_map(own).min_by_key(|&at| (depth(at), at.line()))
     };
     let any = || {
         let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());

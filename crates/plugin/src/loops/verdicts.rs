@@ -1,17 +1,23 @@
 //! One verdict a source nest, as a remark and in the files that the user asks for.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-use heddle_llvm::{Block, DebugLocation, Module, RemarkKind};
-use heddle_report::{Options, Outcome, Verdict};
+use heddle_llvm::{Block, DebugLocation, Loop, Module, RemarkKind};
+use heddle_report::{Frame, Options, Outcome, Verdict};
 
+use super::marks::with_inner;
 use super::source::Source;
 
 /// The verdicts of one function, from its last nest to its first.
 #[derive(Default)]
-pub struct Verdicts(Vec<(Block, Option<DebugLocation>, Verdict)>);
+pub struct Verdicts {
+    given: Vec<(Block, Option<DebugLocation>, Verdict)>,
+    /// The loops that another of the same source function encloses.
+    enclosed: Vec<Frame>,
+}
 
 impl Verdicts {
     /// Earlier passes clone nests for special cases, such as an empty inner loop. The clone that
@@ -27,19 +33,33 @@ impl Verdicts {
                 && (&known.file, known.line, &known.function)
                     == (&verdict.file, verdict.line, &verdict.function)
         };
-        match self.0.iter_mut().find(|(_, _, known)| is_twin(known)) {
+        match self.given.iter_mut().find(|(_, _, known)| is_twin(known)) {
             Some(twin) if rank(&twin.2) <= rank(&verdict) => {
                 *twin = (header, source.location, verdict)
             }
             Some(_) => {}
-            None => self.0.push((header, source.location, verdict)),
+            None => self.given.push((header, source.location, verdict)),
+        }
+    }
+
+    /// Earlier passes also copy inner loops out of `nest`. Such a copy is no nest of the source.
+    pub fn note_inner_loops(&mut self, nest: Loop, source: &Source) {
+        let outer = &source.frames[0];
+        if outer.line > 0 {
+            let inner = with_inner(nest).into_iter().map(|it| Source::of(it).frames.swap_remove(0));
+            self.enclosed
+                .extend(inner.filter(|it| it.function == outer.function && it.line > outer.line));
         }
     }
 
     /// Emits the remarks in the order of the source.
     pub fn report(mut self) -> Vec<Verdict> {
-        self.0.reverse();
-        self.0.sort_by_key(|(_, _, verdict)| verdict.line);
+        let enclosed: HashSet<_> = self.enclosed.iter().map(|it| (&it.file, it.line)).collect();
+        self.given.retain(|(_, _, it)| {
+            it.verdict == Outcome::Optimized || !enclosed.contains(&(&it.file, it.line))
+        });
+        self.given.reverse();
+        self.given.sort_by_key(|(_, _, verdict)| verdict.line);
         let remark = |(header, location, verdict): (Block, _, Verdict)| {
             let (kind, name) = match verdict.verdict {
                 Outcome::Optimized => (RemarkKind::Passed, "Optimized"),
@@ -49,7 +69,7 @@ impl Verdicts {
             header.remark(kind, name, location, &verdict.message());
             verdict
         };
-        self.0.into_iter().map(remark).collect()
+        self.given.into_iter().map(remark).collect()
     }
 }
 
