@@ -17,12 +17,13 @@ use heddle_scop::Scop;
 
 use analysis::Prover;
 use steps::{
-    accumulators, blocks, clones, conditions, dead, domains, forward, live_ranges, shift, stores,
+    accumulators, basis, blocks, cases, clones, conditions, dead, domains, forward, live_ranges,
+    shift, stores,
 };
 pub use variants::{detach, postpone, privatize, reduce, shadow, split, variants};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
-const MOST_ROUNDS: usize = 12;
+const MOST_ROUNDS: usize = 16;
 
 /// The normal form of `scop`.
 ///
@@ -35,10 +36,13 @@ pub fn normalize(isl: &Context, mut scop: Scop) -> Result<Scop, Error> {
     conditions::make_temporary_stores_certain(&mut scop);
     remove_temporaries(prover, &mut scop)?;
     stores::separate(prover, &mut scop)?;
+    // What a temporary was computed from may now be read back from memory.
+    forward::forward(prover, &mut scop)?;
     conditions::absorb(prover, &mut scop)?;
     dead::remove_repeats(prover, &mut scop)?;
     dead::remove(prover, &mut scop)?;
     shift::simplify_subscripts(&mut scop);
+    basis::straighten(&mut scop);
     clones::fuse(prover, &mut scop)?;
     live_ranges::separate(prover, &mut scop)?;
     live_ranges::expand(prover, &mut scop)?;
@@ -54,7 +58,9 @@ fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
         live_ranges::separate(prover, scop)?;
         let changed = live_ranges::coalesce(prover, scop)?
             || forward::forward(prover, scop)?
-            || accumulators::map_to_memory(prover, scop)?;
+            || conditions::absorb(prover, scop)?
+            || accumulators::map_to_memory(prover, scop)?
+            || cases::split(prover, scop)?;
         if !changed {
             return Ok(());
         }

@@ -16,9 +16,12 @@ use crate::graph;
 /// Counters and parameters stay below 2^48, so a few terms with smaller factors cannot wrap.
 const LARGEST_FACTOR: u64 = 1 << 10;
 
-pub fn absorb(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
+/// Returns whether it found such a comparison.
+pub fn absorb(prover: &Prover, scop: &mut Scop) -> Result<bool, Error> {
+    let mut changed = false;
     'statements: for mut statement in std::mem::take(&mut scop.statements) {
         while let Some(simpler) = absorb_one(prover, scop, &statement)? {
+            changed = true;
             let Some(domain) = domains::simplest(prover, &scop.context, &simpler.domain)? else {
                 continue 'statements;
             };
@@ -28,7 +31,7 @@ pub fn absorb(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
             scop.statements.push(statement);
         }
     }
-    Ok(())
+    Ok(changed)
 }
 
 /// Rewrites `if (c) t = v` as `t = c ? v : t`, and makes every read of a temporary

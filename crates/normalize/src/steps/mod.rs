@@ -1,7 +1,9 @@
 //! The steps towards the normal form.
 
 pub mod accumulators;
+pub mod basis;
 pub mod blocks;
+pub mod cases;
 pub mod clones;
 pub mod conditions;
 pub mod dead;

@@ -1,6 +1,9 @@
 //! What earlier passes leave, and what it becomes.
 
-use crate::{assert_text, normal};
+use heddle_isl::Context;
+use heddle_normalize::normalize;
+
+use crate::{assert_text, normal, parse};
 
 #[track_caller]
 fn check(spellings: &[&str], expected: &str) {
@@ -188,4 +191,39 @@ fn dead_work_goes_but_a_call_that_may_set_errno_stays() {
         &["for i in 0..n { s += x[i]; t = log(y[i]); for j in 0..0 { z[j] = t } }"],
         "for i in 0..n { let v0 = log(y[i]); }",
     );
+}
+
+#[test]
+fn an_accumulator_passes_through_skipped_iterations() {
+    check(
+        &["for i in 0..n { s = x[i];
+             for k in 0..m { t = s; if k >= i { v = t + a[i][k] } w = k < i ? t : v; s = w }
+             x[i] = s }"],
+        "for i in 0..n { for k in i..m { x[i] += a[i][k]; } }",
+    );
+}
+
+#[test]
+fn a_reader_of_two_branches_joins_each_of_them() {
+    check(
+        &["for i in 0..n { if i < m { t = y[i] } else { t = z[i] + 1 } x[i] += t }"],
+        "for i in 0..n { if (i >= m) x[i] += z[i] + 1.0; if (i < m) x[i] += y[i]; }",
+    );
+}
+
+#[test]
+fn cheap_work_on_a_stored_factor_reads_it_back() {
+    check(
+        &["for i in 0..n { s = x[i] / alpha; x[i] = s; t = -s; for j in 0..m { a[i][j] += t } }"],
+        "for i in 0..n { x[i] /= alpha; for j in 0..m { a[i][j] += -x[i]; } }",
+    );
+}
+
+#[test]
+fn rows_along_the_diagonal_are_straightened() {
+    let source =
+        parse("double d[][11]; for i in 0..n { for j in 0..n - i { d[i][j] += x[i + j] } }");
+    let scop = normalize(&Context::new(), source).unwrap();
+    assert!(scop.to_string().contains("double d[][10];"), "{scop}");
+    assert_text(&scop, "for i in 0..n { for j in i..n { d[i][j] += x[j]; } }");
 }

@@ -4,10 +4,13 @@
 //! which nothing before it has changed.
 
 mod details;
+mod exchange;
 mod marks;
 mod nest;
 mod source;
 mod verdicts;
+
+use std::collections::HashMap;
 
 use heddle_lift::Survey;
 use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module};
@@ -36,6 +39,7 @@ pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
             reason_to_skip: marks::reason_to_skip(function, &annotated),
             forbids_all_unrolling: marks::forbids_all_unrolling(function, analyses),
             survey: None,
+            numbers: exchange::loop_numbers(analyses.loops(function).top_level(), options),
             verdicts: Verdicts::default(),
             optimized: 0,
         };
@@ -66,6 +70,8 @@ struct Optimizer<'a> {
     forbids_all_unrolling: bool,
     /// None after a change.
     survey: Option<Survey>,
+    /// By header, for the names of JSCoP files.
+    numbers: HashMap<Block, usize>,
     verdicts: Verdicts,
     optimized: usize,
 }
@@ -83,9 +89,9 @@ impl Optimizer<'_> {
             self.verdicts.note_inner_loops(nest, &source);
         }
         let is_admitted = is_admitted || self.options.admits(&source.frames);
-        let verdict = self
-            .attempt(nest, &source, is_admitted)
-            .unwrap_or_else(|refusal| refusal.verdict(&source));
+        let attempt = self.attempt(nest, &source, is_admitted);
+        let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
+        let verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
         let is_optimized = verdict.verdict == Outcome::Optimized;
         if is_outermost || is_optimized {
             self.verdicts.add(header, &source, verdict);
@@ -94,7 +100,7 @@ impl Optimizer<'_> {
             self.optimized += 1;
             self.survey = None;
             self.analyses.invalidate(self.function);
-        } else if self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
+        } else if !stays_whole && self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
             inner.into_iter().for_each(|header| self.visit(header, false, is_admitted));
         }
     }
@@ -135,7 +141,8 @@ impl Optimizer<'_> {
             return Err(Refusal::unchanged("-opt-bisect-limit leaves it out"));
         }
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
-        let nest = Nest { survey, analyses, options, outermost: nest, source };
+        let number = self.numbers.get(&nest.header()).copied().unwrap_or(0);
+        let nest = Nest { survey, analyses, options, outermost: nest, number, source };
         boundary::catch(|| nest.optimize())
             .unwrap_or_else(|cause| Err(Refusal::bug(cause)))
             .inspect_err(|refusal| {

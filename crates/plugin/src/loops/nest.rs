@@ -11,7 +11,7 @@ use heddle_scop::Scop;
 use super::source::Source;
 use super::{details, marks};
 
-/// The isl operations that the normal form and its variants may each spend.
+/// The isl operations that the normal form may spend.
 const NORMALIZE_BUDGET: u64 = 6_000_000;
 
 pub struct Nest<'a> {
@@ -19,6 +19,8 @@ pub struct Nest<'a> {
     pub analyses: Analyses,
     pub options: &'a Options,
     pub outermost: Loop,
+    /// The place of its outermost loop among those of its function.
+    pub number: usize,
     pub source: &'a Source,
 }
 
@@ -26,6 +28,8 @@ pub struct Nest<'a> {
 pub enum Refusal {
     Rejected(Rejection),
     Unchanged(String),
+    /// The user's JSCoP file is not taken.
+    Import(String),
     Bug(String),
 }
 
@@ -40,22 +44,37 @@ impl Nest<'_> {
             Promises { no_alias: options.assume_no_alias },
         )?;
         self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
-        let variants = variants(isl, &lifted)?;
-        self.note("Normalized", || format!("normalized to\n{}", variants[0]));
+        let normal = normal_form(isl, &lifted)?;
+        self.note("Normalized", || format!("normalized to\n{normal}"));
+        self.export(&normal);
 
         let (target, settings) = (target_of(function), settings(function, options, &lifted));
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
-        let (chosen, plan) = match heddle_plan::plan_best(isl, &variants, &target, settings) {
-            Err(Declined::NoGain) if is_read => {
-                let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
-                details::add_recurrence(&mut verdict, isl, &variants[0]);
-                return Ok(verdict);
+        let imported = self.import(isl, &normal)?;
+        let is_imported = imported.is_some();
+        let (scop, plan) = match imported {
+            Some(file) if file.plan.needs_heap() && !settings.heap => {
+                return Err(self.refuse_import(Declined::NeedsHeap));
             }
-            planned => planned?,
+            Some(file) => (file.scop, file.plan),
+            None => {
+                let mut variants = heddle_normalize::variants(isl, normal, settings.parallel);
+                let (chosen, plan) = match heddle_plan::plan_best(isl, &variants, &target, settings)
+                {
+                    Err(Declined::NoGain) if is_read => {
+                        let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
+                        details::add_recurrence(&mut verdict, isl, &variants[0]);
+                        return Ok(verdict);
+                    }
+                    planned => planned?,
+                };
+                (variants.swap_remove(chosen), plan)
+            }
         };
-        let scop = &variants[chosen];
+        let scop = &scop;
         self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
         let legal = heddle_check::check(isl, scop, plan).map_err(|illegal| match illegal {
+            illegal if is_imported => self.refuse_import(illegal),
             heddle_check::Illegal::Isl(error) => error.into(),
             illegal => Refusal::bug(illegal),
         })?;
@@ -68,7 +87,9 @@ impl Nest<'_> {
             analyses: self.analyses,
             target: &target,
         };
-        let emitted = heddle_emit::emit(isl, &legal, &site).map_err(Refusal::unchanged)?;
+        let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
+            if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
+        })?;
         let verdict = self.verdict(&lifted, scop, legal.plan());
         let place = self.source.place();
         let fast = FastPath {
@@ -130,8 +151,8 @@ pub fn print(function: Function, analyses: Analyses, options: &Options) -> bool 
         let lifted =
             heddle_lift::lift(isl, &survey, nest, Promises { no_alias: options.assume_no_alias });
         let label = format!("{} {}", function.as_value().label(), nest.header().as_value().label());
-        match lifted.map_err(Refusal::from).and_then(|lifted| variants(isl, &lifted)) {
-            Ok(variants) => eprintln!("{label}:\n{}", variants[0]),
+        match lifted.map_err(Refusal::from).and_then(|lifted| normal_form(isl, &lifted)) {
+            Ok(normal) => eprintln!("{label}:\n{normal}"),
             Err(refusal) => {
                 eprintln!("{label}: {}", refusal.verdict(&Source::of(nest)).message());
                 open.extend(nest.children().into_iter().rev());
@@ -141,18 +162,13 @@ pub fn print(function: Function, analyses: Analyses, options: &Options) -> bool 
     false
 }
 
-/// The normal form, and then other models of the same computation that may plan better.
-fn variants(isl: &Context, lifted: &Lifted) -> Result<Vec<Scop>, Refusal> {
+fn normal_form(isl: &Context, lifted: &Lifted) -> Result<Scop, Refusal> {
     isl.start_phase(NORMALIZE_BUDGET);
     let normal = heddle_normalize::normalize(isl, lifted.scop.clone())?;
     if normal.statements.iter().all(|statement| statement.depth() == 0) {
         return Err(Refusal::unchanged("its loops leave nothing in memory"));
     }
-    let others = [heddle_normalize::privatize, heddle_normalize::split].map(|variant| {
-        isl.start_phase(NORMALIZE_BUDGET);
-        variant(isl, &normal).ok().flatten()
-    });
-    Ok([normal].into_iter().chain(others.into_iter().flatten()).collect())
+    Ok(normal)
 }
 
 fn target_of(function: Function) -> Target {
@@ -206,7 +222,9 @@ impl Refusal {
 
     pub fn verdict(self, source: &Source) -> Verdict {
         match self {
-            Self::Unchanged(reason) => source.verdict(Outcome::Unchanged, reason),
+            Self::Unchanged(reason) | Self::Import(reason) => {
+                source.verdict(Outcome::Unchanged, reason)
+            }
             Self::Bug(reason) => source.verdict(Outcome::Rejected, reason),
             Self::Rejected(rejection) => {
                 let cause =
