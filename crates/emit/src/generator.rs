@@ -55,7 +55,9 @@ pub(crate) struct Generator<'a> {
     pub frame: Frame,
     pub tile: Tile,
     /// The stack slots that LLVM will turn into registers, by array and offsets.
-    pub registers: BTreeMap<(ArrayId, Vec<i64>), Value>,
+    pub registers: BTreeMap<(ArrayId, Vec<i64>), (Value, Type)>,
+    /// In an optimistic loop, the slot of the lanes in which a rare call was due.
+    pub skipped_calls: Option<Value>,
     /// Values that are known to be in memory, since the last branch.
     pub known: Vec<(Access, Value)>,
     pub columns: Columns,
@@ -121,6 +123,7 @@ impl<'a> Generator<'a> {
             frame: Frame::default(),
             tile: Tile { rows: 1, vectors: 1, width: 1, is_whole: None },
             registers: BTreeMap::new(),
+            skipped_calls: None,
             known: Vec::new(),
             columns: Columns::default(),
             lookahead: None,
@@ -162,7 +165,9 @@ impl<'a> Generator<'a> {
         }
         match &inner.whole {
             None => self.marked_loop(inner, first, last),
-            Some(whole) if whole.is_empty() => self.version(inner, first, last, true),
+            Some(whole) if whole.is_empty() && !inner.is_optimistic => {
+                self.version(inner, first, last, true)
+            }
             Some(whole) => self.split_loop(inner, whole, first, last),
         }
         self.tile = outside;
@@ -185,21 +190,45 @@ impl<'a> Generator<'a> {
         let before = self.plus(first, -1);
         if range.lower.is_empty() {
             let end = self.builder.select(exists, end, before);
-            self.version(inner, first, end, true);
-            self.version(inner, self.plus(end, 1), last, false);
+            let resume = self.whole_version(inner, first, end);
+            self.version(inner, resume, last, false);
             return;
         }
         let start = self.builder.select(exists, start, first);
         let end = self.builder.select(exists, end, before);
+        let next = self.stack_slot(first.ty());
+        self.builder.store(first, next, 8);
         let passes = self.count(self.int(0), self.int(1), |generator, pass| {
             let is_first = generator.at_most(pass, generator.int(0));
             let choose = |early, late| generator.builder.select(is_first, early, late);
-            let from = choose(first, generator.plus(end, 1));
             let (to, whole_to) = (choose(generator.plus(start, -1), last), choose(end, before));
-            generator.version(inner, from, to, false);
-            generator.version(inner, start, whole_to, true);
+            generator.version(inner, generator.builder.load(first.ty(), next, 8), to, false);
+            let resume = generator.whole_version(inner, start, whole_to);
+            generator.builder.store(resume, next, 8);
         });
         self.mark_loop(passes, true, None);
+    }
+
+    /// Runs the unmasked body, and returns the iteration at which the masked one must go on.
+    fn whole_version(&mut self, inner: &Loop, first: Value, last: Value) -> Value {
+        let after = self.plus(last, 1);
+        if !inner.is_optimistic {
+            self.version(inner, first, last, true);
+            return after;
+        }
+        let load = |&(slot, ty): &(Value, Type)| (self.builder.load(ty, slot, 1), slot);
+        let saved: Vec<(Value, Value)> = self.registers.values().map(load).collect();
+        let lanes = self.broadcast(self.truth(false));
+        let skipped = self.stack_slot(lanes.ty());
+        self.builder.store(lanes, skipped, 1);
+        self.skipped_calls = Some(skipped);
+        self.version(inner, first, last, true);
+        self.skipped_calls = None;
+        let failed = self.any(self.builder.load(lanes.ty(), skipped, 1));
+        self.when(failed, |generator| {
+            saved.iter().for_each(|&(value, slot)| _ = generator.builder.store(value, slot, 1));
+        });
+        self.builder.select(failed, first, after)
     }
 
     fn version(&mut self, inner: &Loop, first: Value, last: Value, is_whole: bool) {

@@ -153,9 +153,9 @@ impl Generator<'_> {
         let ty = if has_lanes { scalar.vector(self.tile.width as u32) } else { scalar };
         let key = (element.access.array, offsets().map(Affine::offset).collect());
         if !self.registers.contains_key(&key) {
-            self.registers.insert(key.clone(), self.stack_slot(ty));
+            self.registers.insert(key.clone(), (self.stack_slot(ty), ty));
         }
-        Some((self.registers[&key], ty))
+        Some(self.registers[&key])
     }
 
     fn strides(&self, access: &Access) -> Vec<Value> {

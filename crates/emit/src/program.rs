@@ -35,6 +35,9 @@ pub struct Loop {
     /// If present, the loop has two bodies: one without masks for the iterations that satisfy
     /// these constraints, and a masked one for the rest.
     pub whole: Option<Vec<Affine>>,
+    /// Whether the unmasked body may leave out rare calls. It changes only registers, so if one
+    /// was due, the masked body can run the loop again.
+    pub is_optimistic: bool,
     /// For a threaded loop: ranges whose lengths multiply to the work in one execution.
     pub work: Vec<Range>,
     pub body: Code,
@@ -74,6 +77,17 @@ pub struct Lookahead {
     pub iterations: i64,
     /// Whether to leave out accesses that only slide along a row.
     pub is_for_jumps: bool,
+}
+
+impl Code {
+    pub fn works(&self) -> Vec<&Work> {
+        match self {
+            Code::Sequence(codes) => codes.iter().flat_map(Code::works).collect(),
+            Code::If(_, body) => body.works(),
+            Code::Loop(inner) => inner.body.works(),
+            Code::Work(work) => vec![work],
+        }
+    }
 }
 
 impl Work {

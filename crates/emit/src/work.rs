@@ -158,7 +158,10 @@ impl Generator<'_> {
         let statement = &point.work.statement;
         for (id, node) in statement.values.iter() {
             if matches!(node.operation, Operation::Call { .. }) && !point.work.pads {
-                self.value(point, id);
+                match self.skipped_calls.zip(node.when) {
+                    Some((skipped, when)) => self.skip_call(point, id, when, skipped),
+                    None => _ = self.value(point, id),
+                }
             }
         }
         let mut stores = Vec::new();
@@ -183,6 +186,21 @@ impl Generator<'_> {
                 _ => self.store(&element, value, self.active(point.mask, when)),
             }
         }
+    }
+
+    /// Notes the lanes in which a rare call may be due, and goes on as if it were not.
+    fn skip_call(&mut self, point: &mut Point<'_>, call: ValueId, when: ValueId, skipped: Value) {
+        let values = &point.work.statement.values;
+        let due = self.value(point, when);
+        let due = self.broadcast(due);
+        let so_far = self.builder.load(due.ty(), skipped, 1);
+        self.builder.store(
+            self.builder.binary(Opcode::Or, so_far, self.builder.freeze(due)),
+            skipped,
+            1,
+        );
+        point.values.insert(when, self.truth(false));
+        point.values.insert(call, llvm_type(self.context, values[call].ty).null());
     }
 
     /// Evaluates an access's subscripts as far as they are not affine.

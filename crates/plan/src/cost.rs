@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use heddle_scop::{Access, ArrayId, Binary, Node, Operation, StatementId, Type, ValueId};
 
+use crate::crosswise::is_transposed;
 use crate::part::{Part, Problem};
 use crate::profile::{Counters, LINE_BYTES, Motion, Profile, typed_accesses, usual_position};
 use crate::threads::can_share;
@@ -415,18 +416,10 @@ impl<'a> Estimate<'a> {
         })
     }
 
-    /// Whether a square register tile moves the access in whole vectors; see `crosswise`.
     fn is_transposed(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> bool {
-        let motion = |counter| self.motion(id, access, ty, counter);
         shape.jam.zip(shape.lanes).is_some_and(|((along, rows), (across, lanes, vectors))| {
             rows * vectors == lanes
-                && motion(along) == Motion::Contiguous
-                && matches!(motion(across), Motion::Far | Motion::Near(_))
-                && access.computed_subscripts().next().is_none()
-                && !self.problem.scop[id]
-                    .stores
-                    .iter()
-                    .any(|s| s.access.array == access.array && s.when.is_some())
+                && is_transposed(self.problem, id, (access, ty), [across, along])
         })
     }
 

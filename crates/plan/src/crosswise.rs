@@ -5,10 +5,10 @@
 //! one above, as in `d[i][j] = f(d[i-1][j], d[i][j-1])`, each lane trails its neighbour.
 
 use heddle_isl::Error;
-use heddle_scop::StatementId;
+use heddle_scop::{Access, StatementId, Subscript, Type};
 
 use crate::align::axis_rows;
-use crate::part::Part;
+use crate::part::{Part, Problem};
 use crate::profile::{Motion, typed_accesses};
 use crate::registers::{
     accumulators, holding_loop, operations, skewed, stores_move, vector_width, with_signals,
@@ -24,7 +24,10 @@ pub(crate) fn consider(part: &Part<'_>, best: &mut Best<'_>) -> Result<(), Error
     let leader = part.heaviest();
     let [outer, inner] = part.free[&leader][..] else { return Ok(()) };
     for (across, along) in [(outer, inner), (inner, outer)] {
-        if !crosses(part, leader, across, along) {
+        let mut accesses = typed_accesses(part.statement(leader));
+        if !accesses.any(|(access, ty, _)| {
+            is_transposed(part.problem, leader, (access, ty), [across, along])
+        }) {
             continue;
         }
         let Some(rows) = axis_rows(part, leader, across)? else { continue };
@@ -42,12 +45,27 @@ pub(crate) fn consider(part: &Part<'_>, best: &mut Best<'_>) -> Result<(), Error
     Ok(())
 }
 
-fn crosses(part: &Part<'_>, id: StatementId, across: usize, along: usize) -> bool {
-    let (scop, profile) = (part.problem.scop, part.problem.profile(id));
-    typed_accesses(&scop[id]).any(|(access, ty, _)| {
-        let motions = [across, along].map(|depth| profile.motion(scop, access, ty, depth));
-        motions == [Motion::Far, Motion::Contiguous]
-    })
+/// Whether a square tile with lanes `across` and rows `along` moves `access` in whole vectors.
+/// A written array needs unconditional accesses that differ only by constants.
+pub(crate) fn is_transposed(
+    problem: &Problem<'_>,
+    id: StatementId,
+    (access, ty): (&Access, Type),
+    [across, along]: [usize; 2],
+) -> bool {
+    let statement = &problem.scop[id];
+    let motion = |depth| problem.profile(id).motion(problem.scop, access, ty, depth);
+    let form = |access: &Access| access.map_affine(&|f| f.clone() - f.offset());
+    let is_written = statement.writes().any(|write| write.array == access.array);
+    let reads = statement.reads().map(|(id, read)| (read, statement.values[id].when));
+    let mut uses = reads.chain(statement.stores.iter().map(|store| (&store.access, store.when)));
+    motion(along) == Motion::Contiguous
+        && matches!(motion(across), Motion::Far | Motion::Near(_))
+        && access.subscripts.iter().all(|subscript| matches!(subscript, Subscript::Affine(_)))
+        && uses.all(|(other, when)| {
+            let matters = other == access || is_written && other.array == access.array;
+            !matters || when.is_none() && form(other) == form(access)
+        })
 }
 
 /// The source's order, with each innermost loop jammed if it can be.

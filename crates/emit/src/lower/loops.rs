@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use heddle_plan::LoopKind;
-use heddle_scop::{Access, Affine, Binary, Operation, Polyhedron, Range, Subscript};
+use heddle_scop::{Access, Affine, Binary, Node, Operation, Polyhedron, Range, Subscript};
 
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest};
 use crate::Unsupported;
-use crate::program::{Code, JAM, LANE, Lookahead, Loop, LoopShape, Work};
+use crate::program::{Code, JAM, LANE, Layout, Lookahead, Loop, LoopShape, Work};
 
 /// A nest whose leaves know their shadows.
 enum Shaded {
@@ -134,6 +134,10 @@ impl Lowering<'_> {
             hull,
             floor: floor.cloned().unwrap_or_default(),
             whole: splits.then(|| self.whole(&body, level)),
+            is_optimistic: splits
+                && !is_axis(&shape)
+                && !shape.threaded
+                && self.may_skip_rare_calls(&body),
             work,
             body,
         };
@@ -210,6 +214,26 @@ impl Lowering<'_> {
         Ok(work)
     }
 
+    /// Whether `code` has rare calls, and wrong results in their place could harm only registers.
+    fn may_skip_rare_calls(&self, code: &Code) -> bool {
+        let works = code.works();
+        let nodes =
+            || works.iter().flat_map(|work| work.statement.values.iter()).map(|(_, node)| node);
+        let is_rare = |node: &Node| {
+            matches!(node.operation, Operation::Call { rare: true, .. }) && node.when.is_some()
+        };
+        let is_safe = |node: &Node| match &node.operation {
+            Operation::Read(read) => {
+                node.when.is_none() && read.computed_subscripts().next().is_none()
+            }
+            operation => is_rare(node) || is_harmless(operation),
+        };
+        let mut writes = works.iter().flat_map(|work| work.statement.writes());
+        nodes().any(is_rare)
+            && nodes().all(is_safe)
+            && writes.all(|write| matches!(self.scratch.get(&write.array), Some(Layout::Registers)))
+    }
+
     /// Constraints on the loops down to `level` under which nothing in `code` needs a mask.
     fn whole(&self, code: &Code, level: usize) -> Vec<Affine> {
         let mut all = match code {
@@ -251,13 +275,6 @@ impl Lowering<'_> {
             })
         };
         let is_padded = |a: &Access| self.packed.contains(&a.array) || self.held.contains(&a.array);
-        let is_harmless = |operation: &Operation| {
-            use Binary::{SDiv, SRem, UDiv, URem};
-            !matches!(
-                operation,
-                Operation::Call { .. } | Operation::Binary(SDiv | SRem | UDiv | URem)
-            )
-        };
         let has_own_register = |write: &Access| {
             let along =
                 |v: usize| write.subscripts.contains(&Subscript::Affine(Affine::counter(v)));
@@ -285,6 +302,12 @@ fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
         }
         _ => None,
     }
+}
+
+/// Whether an operation may run on any operands.
+fn is_harmless(operation: &Operation) -> bool {
+    use Binary::{SDiv, SRem, UDiv, URem};
+    !matches!(operation, Operation::Call { .. } | Operation::Binary(SDiv | SRem | UDiv | URem))
 }
 
 fn guarded(constraints: Vec<Affine>, code: Code) -> Code {
