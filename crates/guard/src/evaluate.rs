@@ -76,6 +76,7 @@ impl<'a> Guard<'a> {
     pub fn operand(&mut self, operand: &Operand, ty: Type) -> Value {
         match operand {
             Operand::Value(value) => *value,
+            Operand::Lane(vector, lane) => self.builder.extract_element(*vector, *lane),
             Operand::Poly(poly) if ty.is_pointer() => self.pointer(poly),
             Operand::Poly(poly) => {
                 let wide = self.integer(poly);
@@ -202,6 +203,8 @@ impl<'a> Guard<'a> {
                 self.builder.intrinsic("llvm.threadlocal.address", &[global.ty()], &[*global])
             }
             Definition::Outer(value) => self.frozen(*value),
+            Definition::Number(pointer) => self.integer(&(*pointer).into()),
+            Definition::Pointer(number) => self.pointer(&(*number).into()),
             Definition::Min(a, b) => {
                 let (a, b) = (self.integer(a), self.integer(b));
                 self.extreme("llvm.smin", a, b)

@@ -122,10 +122,17 @@ fn run(guard: &mut Guard, lifted: &Lifted, function: Function) -> Vec<Value> {
         known => Some(guard.operand(known, result.ty())),
     });
     let known: Vec<Option<Value>> = known.collect();
+    let stores = lifted.stores.iter().map(|(address, value, ty)| {
+        (guard.pointer(address), guard.operand(&Operand::Poly(value.clone()), *ty))
+    });
+    let stores: Vec<(Value, Value)> = stores.collect();
     guard.branch();
     let ran = guard.builder.call(function, &arguments);
     guard.require(ran);
     guard.branch();
+    for (address, value) in stores {
+        guard.builder.store(value, address, 1);
+    }
     let results = lifted.results.iter().zip(known).map(|((result, _), known)| {
         known.unwrap_or_else(|| {
             let (_, slot) = slots.iter().find(|(owner, _)| owner == result).expect("it has a slot");

@@ -15,7 +15,7 @@ mod survey;
 mod variables;
 mod walk;
 
-use heddle_llvm::{Block, Function, Loop, Value};
+use heddle_llvm::{Block, Function, Loop, Type, Value};
 use heddle_scop::Scop;
 
 pub use algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
@@ -43,6 +43,8 @@ pub struct Lifted<'isl> {
     pub end: Block,
     /// The phis of `end`, and the nest's instructions that are used later, with their last values.
     pub results: Vec<(Value, Operand)>,
+    /// The stores that the model leaves to the guard: the address, the last value and its type.
+    pub stores: Vec<(Poly, Poly, Type)>,
     /// The local variables whose lifetimes start or end in the nest.
     pub locals: Vec<Value>,
     /// Whether LLVM's vectorizer would meet no early exit and no call in the original.
@@ -54,6 +56,8 @@ pub struct Lifted<'isl> {
 pub enum Operand {
     /// One from before the nest.
     Value(Value),
+    /// One lane of a vector from before the nest.
+    Lane(Value, u32),
     /// An invariant integer or address.
     Poly(Poly),
     /// An invariant truth value.
@@ -72,7 +76,7 @@ pub struct Promises {
 /// The isl operations that lifting one nest may spend.
 const BUDGET: u64 = 3_000_000;
 /// Each walk but the last corrects a guess.
-const MOST_WALKS: usize = 10;
+const MOST_WALKS: usize = 12;
 
 /// Models the nest whose outermost loop is `nest`.
 pub fn lift<'isl>(

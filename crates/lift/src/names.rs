@@ -39,6 +39,7 @@ impl Algebra<'_> {
             Definition::Load(address, _) => {
                 Some(self.named(self.base(address)?)?.load(address.offset() as i64))
             }
+            Definition::Number(other) | Definition::Pointer(other) => self.named(*other),
             Definition::Row(address) => Some(self.named(self.base(address)?)?.load(0)),
             _ => None,
         }

@@ -1,6 +1,6 @@
 //! Naming a region of code, and putting a second path beside it.
 
-use llvm_sys::core::LLVMGetExact;
+use llvm_sys::core::{LLVMGetExact, LLVMGetMaskValue, LLVMGetNNeg};
 
 use crate::ffi::Text;
 use crate::{Block, DebugLocation, Function, Module, Opcode, Value};
@@ -18,6 +18,17 @@ impl Value {
         use Opcode::{AShr, LShr, SDiv, UDiv};
         matches!(self.opcode(), Some(AShr | LShr | SDiv | UDiv))
             && unsafe { LLVMGetExact(self.0) != 0 }
+    }
+
+    /// Whether this is a `zext nneg`.
+    pub fn extends_non_negative(self) -> bool {
+        self.opcode() == Some(Opcode::ZExt) && unsafe { LLVMGetNNeg(self.0) != 0 }
+    }
+
+    /// The lane of its two operands that a `shufflevector` puts in `lane`; none for poison.
+    pub fn shuffled_lane(self, lane: u32) -> Option<u32> {
+        assert!(self.opcode() == Some(Opcode::ShuffleVector) && self.ty().lanes() > Some(lane));
+        unsafe { LLVMGetMaskValue(self.0, lane) }.try_into().ok()
     }
 
     /// Makes the users of this instruction see `second` on the paths through `at`, with new phis.

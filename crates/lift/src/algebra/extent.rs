@@ -2,7 +2,7 @@
 //!
 //! isl cannot bound `i * n + j`. It can bound `i` and `j`, and the guard multiplies.
 
-use super::{Algebra, Poly, constraints};
+use super::{Algebra, Definition, Poly, Symbol, constraints};
 use num_integer::Integer;
 
 /// Invariant bounds, both inclusive.
@@ -39,6 +39,9 @@ impl Algebra<'_> {
             }
             return pieces.into_iter().reduce(|a, b| self.union(a, b));
         }
+        if let Some(extent) = self.extent_by_tests(domain, poly) {
+            return Some(extent);
+        }
         let mut total = Extent::point(self.invariant_part(poly));
         let mut rest = poly - &total.least;
         let factors = self.by_varying(&rest).into_iter().map(|(_, factor)| factor).collect();
@@ -49,6 +52,48 @@ impl Algebra<'_> {
             rest = remainder;
         }
         Some(total.plus(self.extent_without_strides(domain, &rest)?))
+    }
+
+    /// Uses tests that isl cannot: `0 <= y * stride + i < h` bounds `(y * stride + i) * w`.
+    fn extent_by_tests(&mut self, domain: &[Poly], poly: &Poly) -> Option<Extent> {
+        let varying = |test: &Poly| test - self.invariant_part(test);
+        let (part, factor, rest) =
+            domain.iter().filter(|test| !self.is_linear(test)).find_map(|test| {
+                let part = varying(test) * test.sign();
+                let (factor, rest) =
+                    poly.divide(Some(&part).filter(|part| !part.is_zero())?, |_| true);
+                let shares = part
+                    .terms()
+                    .any(|(own, _)| rest.terms().any(|(other, _)| other.divided_by(own).is_some()));
+                (!factor.is_zero() && !self.varies(&factor) && !shares)
+                    .then_some((part, factor, rest))
+            })?;
+        let (tests, others): (Vec<Poly>, Vec<Poly>) =
+            domain.iter().cloned().partition(|test| [&part, &-&part].contains(&&varying(test)));
+        let mut range = self.extent(&others, &part)?;
+        for test in tests {
+            match self.invariant_part(&test) {
+                room if &test - &room == part => range.least = self.max(range.least, -room),
+                room => range.most = self.min(range.most, room),
+            }
+        }
+        Some(self.product(range, Extent::point(factor)).plus(self.extent(&others, &rest)?))
+    }
+
+    /// Bounds on one varying symbol.
+    fn factor_extent(&mut self, domain: &[Poly], symbol: Symbol) -> Option<Extent> {
+        match self.definition(symbol).clone() {
+            Definition::Quotient(dividend, divisor)
+                if divisor.degree() > 0 || !self.is_linear(&dividend) =>
+            {
+                let Extent { least, most } = self.extent(domain, &dividend)?;
+                Some(Extent {
+                    least: self.quotient(&least, &divisor),
+                    most: self.quotient(&most, &divisor),
+                })
+            }
+            _ => self.range(domain, &symbol.into()),
+        }
     }
 
     pub(crate) fn union(&mut self, a: Extent, b: Extent) -> Extent {
@@ -76,7 +121,14 @@ impl Algebra<'_> {
     }
 
     fn extent_without_strides(&mut self, domain: &[Poly], poly: &Poly) -> Option<Extent> {
-        let linear = poly.filter(|monomial, _| monomial.factors().len() == 1);
+        let is_plain = |symbol| match self.definition(symbol) {
+            Definition::Quotient(dividend, divisor) => {
+                divisor.degree() == 0 && self.is_linear(dividend)
+            }
+            _ => true,
+        };
+        let linear =
+            poly.filter(|monomial, _| matches!(monomial.factors(), &[only] if is_plain(only)));
         let mut total = Extent::default();
         if !linear.is_zero() {
             let scale = linear.content() * linear.sign();
@@ -87,7 +139,7 @@ impl Algebra<'_> {
             let mut term = Extent::point(coefficient.into());
             for &symbol in monomial.factors() {
                 let factor = match self.symbol_varies(symbol) {
-                    true => self.range(domain, &symbol.into())?,
+                    true => self.factor_extent(domain, symbol)?,
                     false => Extent::point(symbol.into()),
                 };
                 term = self.product(factor, term);

@@ -2,6 +2,7 @@
 
 mod condition;
 mod extent;
+mod pointers;
 mod poly;
 mod prover;
 
@@ -31,6 +32,10 @@ pub enum Definition {
     Row(Poly),
     /// The result of an instruction that depends on data.
     Data(Value),
+    /// An invariant pointer as an integer.
+    Number(Symbol),
+    /// An invariant integer as a pointer.
+    Pointer(Symbol),
     /// The lesser of two.
     Min(Poly, Poly),
     /// The quotient by a positive divisor, rounded down.
@@ -164,7 +169,7 @@ impl<'isl> Algebra<'isl> {
         match self.definition(symbol) {
             Definition::Outer(value) | Definition::Data(value) => value.ty().is_pointer(),
             Definition::Load(_, ty) => ty.is_pointer(),
-            Definition::Row(_) => true,
+            Definition::Row(_) | Definition::Pointer(_) => true,
             Definition::Choice(_, yes, no) => self.base(yes).and(self.base(no)).is_some(),
             _ => false,
         }
@@ -238,6 +243,10 @@ impl<'isl> Algebra<'isl> {
                 if rest.degree() == 0 {
                     return rest;
                 }
+                // One symbol serves both parities.
+                if constant == 2 && rest.offset() == 1 {
+                    return -self.remainder(&(rest - 1), divisor) + 1;
+                }
                 rest
             }
             None => dividend.divide(divisor, |_| true).1,
@@ -253,6 +262,14 @@ impl<'isl> Algebra<'isl> {
             _ if yes == no => yes,
             Condition::TRUE => yes,
             Condition::FALSE => no,
+            _ if matches!(
+                self.decision(condition),
+                Some((_, Condition::FALSE, Condition::TRUE))
+            ) =>
+            {
+                let opposite = self.not(condition);
+                self.choice(opposite, no, yes)
+            }
             _ => match self.base(&yes).filter(|&base| self.base(&no) == Some(base)) {
                 Some(base) => self.choice(condition, yes - base, no - base) + base,
                 None => self.symbol(Definition::Choice(condition, yes, no)).into(),
@@ -285,6 +302,20 @@ impl<'isl> Algebra<'isl> {
         self.not(opposite)
     }
 
+    /// One where `condition` holds and zero elsewhere, if it only tests the parity of a counter.
+    pub(crate) fn parity_in(&self, condition: Condition) -> Option<Poly> {
+        let (Literal::AtLeastZero(is_odd), yes, no) = self.decision(condition)? else {
+            return None;
+        };
+        let parity = is_odd + 1;
+        let is_parity = matches!(self.definition(parity.as_symbol()?), Definition::Remainder(count, two) if *two == 2.into() && self.varies(count));
+        match (yes, no) {
+            (Condition::TRUE, Condition::FALSE) if is_parity => Some(parity),
+            (Condition::FALSE, Condition::TRUE) if is_parity => Some(-parity + 1),
+            _ => None,
+        }
+    }
+
     /// The first varying symbol of `poly` that is one of two things, with its test and its arms.
     pub(crate) fn first_piecewise(
         &mut self,
@@ -304,7 +335,6 @@ impl<'isl> Algebra<'isl> {
             let Definition::Quotient(dividend, divisor) = self.definition(symbol) else {
                 return None;
             };
-            let divisor = divisor.as_constant()?;
             match poly.slope(symbol).as_constant()? {
                 1 => Some((poly - symbol) * divisor + dividend),
                 -1 => Some((poly + symbol + 1) * divisor - 1 - dividend),
@@ -398,6 +428,7 @@ impl<'isl> Algebra<'isl> {
         match definition {
             Definition::Counter(..) | Definition::Outer(_) | Definition::Data(_) => Vec::new(),
             Definition::Load(address, _) | Definition::Row(address) => vec![address.clone()],
+            Definition::Number(other) | Definition::Pointer(other) => vec![(*other).into()],
             Definition::Min(a, b) | Definition::Quotient(a, b) | Definition::Remainder(a, b) => {
                 vec![a.clone(), b.clone()]
             }
@@ -412,7 +443,7 @@ impl<'isl> Algebra<'isl> {
             Definition::Counter(..) => (-COUNTER_LIMIT, COUNTER_LIMIT),
             Definition::Outer(value) | Definition::Data(value) => signed(width(value.ty())),
             Definition::Load(_, ty) => signed(width(*ty)),
-            Definition::Row(_) => signed(64),
+            Definition::Row(_) | Definition::Number(_) | Definition::Pointer(_) => signed(64),
             Definition::Min(a, b) => {
                 let (a, b) = (self.interval(a), self.interval(b));
                 (a.0.min(b.0), a.1.min(b.1))

@@ -162,7 +162,10 @@ impl Modeler<'_, '_> {
                 first.divide_exactly(other).or(other.divide_exactly(first)).is_some()
             })
         });
-        let is_viewed = parts.keys().any(|(strides, _)| strides.len() > 1);
+        // A diagonal's stride, `n + 1`, adds none to that of the rows.
+        let all = parts.keys().flat_map(|(strides, _)| strides.clone()).collect();
+        let is_viewed = parts.keys().any(|(strides, _)| strides.len() > 1)
+            || crate::algebra::variable_strides(all).len() == 1;
         let refusal = match (is_one || is_viewed).then(|| self.shape(&members, is_written)) {
             Some(Ok(shape)) => return Ok(vec![(members, shape)]),
             Some(Err(refusal))

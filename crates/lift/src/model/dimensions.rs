@@ -137,31 +137,46 @@ impl Modeler<'_, '_> {
             factors.map(|(_, factor)| factor.abs()).filter(|&factor| factor > unit).collect();
         let mut candidates = factors.clone();
         candidates.sort_by_key(|candidate| {
-            (std::cmp::Reverse(factors.iter().filter(|f| *f % candidate == 0).count()), *candidate)
+            // A diagonal's stride is that of the rows plus that of the columns.
+            let is_diagonal = factors.iter().any(|row| {
+                row < candidate
+                    && (candidate - row == unit || factors.contains(&(candidate - row)))
+                    && candidate - row < *row
+            });
+            (
+                is_diagonal,
+                std::cmp::Reverse(factors.iter().filter(|f| *f % candidate == 0).count()),
+                *candidate,
+            )
         });
         candidates.dedup();
         let mut strides = vec![unit];
-        for stride in candidates {
-            let below =
-                strides.iter().copied().filter(|&other| other < stride).max().unwrap_or(unit);
-            if strides.iter().any(|&other| other.max(stride) < 2 * other.min(stride)) {
-                continue;
-            }
-            let within = |index: usize, _: &Member| {
-                Extent::point(&rests[index] - nearest_multiple(&rests[index], stride) * stride)
-            };
-            let is_long = stride / below >= SHORTEST_ASSUMED_ROW;
-            let fits = (0..members.len()).all(|index| {
-                let Some(row) =
-                    self.extent_over(&members[index..=index], |_, member| within(index, member))
-                else {
-                    return false;
-                };
-                let room = &row.least - &row.most + (stride - 1);
-                if is_long { self.is_plausible(&[room]) } else { self.algebra.proves(&[], &room) }
-            });
-            if fits {
-                strides.push(stride);
+        // A stride that suits all references together beats one that suits each, as a diagonal does.
+        for together in [members.len(), 1] {
+            for &stride in &candidates {
+                if strides.iter().any(|&other| other.max(stride) < 2 * other.min(stride)) {
+                    continue;
+                }
+                let below =
+                    strides.iter().copied().filter(|&other| other < stride).max().unwrap_or(unit);
+                let is_long = stride / below >= SHORTEST_ASSUMED_ROW;
+                let fits =
+                    members.chunks(together).zip(rests.chunks(together)).all(|(members, rests)| {
+                        let within = |index: usize, _: &Member| {
+                            Extent::point(
+                                &rests[index] - nearest_multiple(&rests[index], stride) * stride,
+                            )
+                        };
+                        self.extent_over(members, within).is_some_and(|row| {
+                            let room = &row.least - &row.most + (stride - 1);
+                            if is_long {
+                                self.is_plausible(&[room])
+                            } else {
+                                self.algebra.proves(&[], &room)
+                            }
+                        })
+                    });
+                strides.extend(fits.then_some(stride));
             }
         }
         strides.sort_by(|a, b| b.cmp(a));

@@ -98,7 +98,9 @@ impl Modeler<'_, '_> {
 
     /// The variables of `poly` with their factors. A difference of pointers is one variable.
     fn parts(&self, poly: &Poly) -> Vec<(Poly, i128)> {
-        let pointers = poly.filter(|m, _| m.factors().iter().any(|&s| self.algebra.is_pointer(s)));
+        let pointers = poly.filter(|m, _| {
+            m.factors().iter().any(|&s| matches!(self.algebra.definition(s), Definition::Number(_)))
+        });
         let others = poly.without_offset() - &pointers;
         let mut parts: Vec<_> =
             others.terms().map(|(m, k)| (Poly::term(m.clone(), 1), k)).collect();

@@ -6,6 +6,7 @@
 mod arrays;
 mod dimensions;
 mod indices;
+mod lanes;
 mod results;
 mod statements;
 mod transfers;
@@ -68,6 +69,7 @@ pub(crate) struct Model {
     pub indices: IndexSet<Poly>,
     pub inputs: IndexSet<Operand>,
     pub results: Vec<(Value, Operand)>,
+    pub stores: Vec<(Poly, Poly, heddle_llvm::Type)>,
     callees: IndexSet<Function>,
     steps: Vec<Step>,
     end: Block,
@@ -106,6 +108,7 @@ pub(crate) fn build(
     limit(footprints.len(), "arrays", MOST_ARRAYS)?;
     statements::build(&mut modeler, &results)?;
     limit(modeler.model.indices.len(), "sizes and offsets", MOST_PARAMETERS)?;
+    modeler.model.stores = modeler.last_stores();
     modeler.model.steps = steps::plan(&mut modeler, &footprints, promises)?;
     modeler.state_context();
     Ok(modeler.model)
@@ -119,6 +122,7 @@ impl Model {
             indices: IndexSet::new(),
             inputs: IndexSet::new(),
             results: Vec::new(),
+            stores: Vec::new(),
             callees: IndexSet::new(),
             steps: Vec::new(),
             end,
@@ -138,6 +142,7 @@ impl Model {
             entry,
             end: self.end,
             results: self.results,
+            stores: self.stores,
             locals: self.locals.into_iter().collect(),
             is_plain: self.is_plain,
         }

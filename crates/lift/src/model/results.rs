@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use heddle_llvm::{Block, Opcode, Value};
+use heddle_llvm::{Block, Opcode, Type, Value};
 
 use super::Modeler;
-use crate::Operand;
 use crate::walk::Place;
+use crate::{Operand, Poly};
 
 impl Modeler<'_, '_> {
     /// The phis of the block after the nest, and the nest's instructions that later code uses.
@@ -34,12 +34,28 @@ impl Modeler<'_, '_> {
         live
     }
 
+    /// The address of each cell, with its last value and that value's type.
+    pub(super) fn last_stores(&mut self) -> Vec<(Poly, Poly, Type)> {
+        let last = self.trace.cells.iter().filter_map(|(address, cell)| {
+            let (store, term) = cell.exit.as_ref()?;
+            Some((
+                address.clone(),
+                self.trace.seen_from(self.algebra, &term.poly, &[]),
+                store.operand(0).ty(),
+            ))
+        });
+        last.collect()
+    }
+
     /// The last value of `value`, if the guard can compute it.
     pub(super) fn known_result(&mut self, value: Value) -> Option<Operand> {
         let (operand, needs) = if let Some(term) = self.trace.terms.get(&value) {
             let poly = self.trace.seen_from(self.algebra, &term.poly, &[]);
-            let has_base = !value.ty().is_pointer() || self.algebra.base(&poly).is_some();
-            if self.algebra.varies(&poly) || !has_base || !self.loads_are_hoisted(&poly) {
+            if self.algebra.varies(&poly)
+                || !(value.ty().is_pointer()
+                    || self.trace.terms[&value].poly != poly
+                    || self.loads_are_hoisted(&poly))
+            {
                 return None;
             }
             (Operand::Poly(poly), term.needs.clone())

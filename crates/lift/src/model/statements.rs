@@ -10,6 +10,7 @@ use heddle_scop::{
     Access, ArrayId, Node, Operation, Statement, Storage, Store, Subscript, Type, ValueId, Values,
 };
 
+use super::lanes::{Lane, lane_type};
 use super::{Element, Modeler, Reference, ReferenceId, model_type};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 use crate::calls::{Call, Error, classify};
@@ -42,15 +43,15 @@ pub(super) struct Statements<'m, 'a, 'isl> {
     pub modeler: &'m mut Modeler<'a, 'isl>,
     pub segments: Vec<Segment>,
     pub homes: HashMap<Value, Site>,
-    pub nodes: HashMap<(usize, Value), ValueId>,
+    pub nodes: HashMap<(usize, Lane), ValueId>,
     /// The edges of the blocks whose phis are selects.
     pub joins: HashMap<Block, Vec<Edge>>,
     /// Where the phis of each other block are assigned.
     assignments: HashMap<Block, Vec<(Site, Vec<Edge>)>>,
     /// The temporaries of phis, and of values that leave their segment.
-    variables: HashMap<Value, ArrayId>,
-    exports: HashMap<Value, ArrayId>,
-    unassigned: Vec<Value>,
+    variables: HashMap<Lane, ArrayId>,
+    exports: HashMap<Lane, ArrayId>,
+    unassigned: Vec<Lane>,
     /// The array that keeps calls in order, if they could leave different values in `errno`.
     errno: Option<ArrayId>,
 }
@@ -150,9 +151,7 @@ impl Statements<'_, '_, '_> {
         let site = self.site(place, instruction.opcode() == Some(Opcode::Load) || is_ordered);
         self.homes.insert(instruction, site.clone());
         if instruction.opcode() == Some(Opcode::Store) {
-            let value = self.value(instruction.operand(0), &site)?;
-            let address = self.address(instruction, &site)?;
-            self.write((instruction, 0), address, value, &site)?;
+            self.store(instruction, &site)?;
         } else if sets_errno {
             self.value(instruction, &site)?;
             self.segments[site.segment].has_effect = true;
@@ -196,6 +195,7 @@ impl Statements<'_, '_, '_> {
                 match self.modeler.known_result(result).or_else(|| self.passed_through(result)) {
                     Some(operand) => operand,
                     None => {
+                        model_type(result.ty(), result)?;
                         let value = self.value(result, &site)?;
                         let model = &mut self.modeler.model;
                         let slot = model
@@ -225,8 +225,8 @@ impl Statements<'_, '_, '_> {
         }
     }
 
-    fn assign(&mut self, phi: Value) -> Result<(), Rejection> {
-        let block = phi.block().expect("a phi is in a block");
+    fn assign(&mut self, phi: Lane) -> Result<(), Rejection> {
+        let block = phi.0.block().expect("a phi is in a block");
         for (site, edges) in self.assignments[&block].clone() {
             let value = self.merged(phi, &edges, &site)?;
             self.store_scalar(self.variables[&phi], value, &site);
@@ -285,10 +285,10 @@ impl Statements<'_, '_, '_> {
     }
 
     /// The temporary of a phi that is no select.
-    pub(super) fn variable(&mut self, phi: Value, site: &Site) -> Result<ValueId, Rejection> {
-        let ty = model_type(phi.ty(), phi)?;
+    pub(super) fn variable(&mut self, phi: Lane, site: &Site) -> Result<ValueId, Rejection> {
+        let ty = lane_type(phi.0, phi.0)?;
         if !self.variables.contains_key(&phi) {
-            let name = variable_name(phi).unwrap_or("t".into());
+            let name = variable_name(phi.0).unwrap_or("t".into());
             self.variables.insert(phi, self.modeler.model.scalar(&name, Storage::Temporary(ty)));
             self.unassigned.push(phi);
         }
@@ -298,14 +298,14 @@ impl Statements<'_, '_, '_> {
     /// `value`, which is computed at `home`, as seen from another segment.
     pub(super) fn imported(
         &mut self,
-        value: Value,
+        value: Lane,
         home: &Site,
         site: &Site,
     ) -> Result<ValueId, Rejection> {
-        let ty = model_type(value.ty(), value)?;
+        let ty = lane_type(value.0, value.0)?;
         if !self.exports.contains_key(&value) {
-            let computed = self.value(value, home)?;
-            let name = variable_name(value).unwrap_or("t".into());
+            let computed = self.lane(value, home)?;
+            let name = variable_name(value.0).unwrap_or("t".into());
             let array = self.modeler.model.scalar(&name, Storage::Temporary(ty));
             self.store_scalar(array, computed, home);
             self.exports.insert(value, array);
@@ -341,7 +341,7 @@ impl Statements<'_, '_, '_> {
         Ok(self.reinterpreted(read, ty, site))
     }
 
-    fn write(
+    pub(super) fn write(
         &mut self,
         id: ReferenceId,
         address: Poly,
@@ -397,11 +397,15 @@ impl Statements<'_, '_, '_> {
         if self.modeler.is_index(position) {
             return Ok(Subscript::Affine(self.modeler.affine(position, loops)));
         }
+        // `1 - t % 2` is `(t + 1) % 2`.
+        let flipped = (-position + 1).as_symbol();
         if let Some(Definition::Remainder(dividend, divisor)) =
-            position.as_symbol().map(|s| self.modeler.algebra.definition(s).clone())
+            position.as_symbol().or(flipped).map(|s| self.modeler.algebra.definition(s).clone())
+            && (flipped.is_none() || divisor == 2.into())
             && let Some(modulus) = divisor.as_constant().filter(|modulus| *modulus <= MOST_PHASES)
             && self.modeler.is_index(&dividend)
         {
+            let dividend = dividend + i128::from(flipped.is_some());
             return Ok(Subscript::Modulo(self.modeler.affine(&dividend, loops), modulus as i64));
         }
         let value = self.integer(position, culprit, site)?;

@@ -150,7 +150,7 @@ impl Modeler<'_, '_> {
     }
 
     /// The symbol that all addresses in one array, or in the rows of one table, have in common.
-    fn object_of(&self, address: &Poly) -> Option<Symbol> {
+    pub(super) fn object_of(&self, address: &Poly) -> Option<Symbol> {
         let base = self.algebra.base(address)?;
         match self.algebra.definition(base) {
             Definition::Row(entry) => self.algebra.base(entry),
@@ -160,7 +160,7 @@ impl Modeler<'_, '_> {
     }
 
     /// The types and the strides of the loads and stores in `objects`.
-    fn neighbours(&self, objects: &[Option<Symbol>]) -> (Vec<Type>, Vec<Poly>) {
+    pub(super) fn neighbours(&self, objects: &[Option<Symbol>]) -> (Vec<Type>, Vec<Poly>) {
         let (mut types, mut factors) = (Vec::new(), Vec::new());
         for (event, _) in &self.trace.events {
             let Event::Instruction(access) = *event else { continue };
@@ -168,7 +168,9 @@ impl Modeler<'_, '_> {
             else {
                 continue;
             };
-            let ty = access.accessed_type().and_then(|ty| model_type(ty, access).ok());
+            let ty = access
+                .accessed_type()
+                .and_then(|ty| model_type(ty.element().unwrap_or(ty), access).ok());
             if let Some(ty) = ty
                 .filter(|ty| *ty != Type::Pointer && objects.contains(&self.object_of(&term.poly)))
             {

@@ -5,6 +5,7 @@ use heddle_scop::{
     Binary, Cast, Comparison, Errno, FastMath, Function, FunctionId, Node, Operation, Type, ValueId,
 };
 
+use super::lanes::{Lane, lane_type};
 use super::statements::{Site, Statements};
 use super::{Modeler, model_type};
 use crate::algebra::{Condition, Definition, Literal, Poly, Symbol};
@@ -13,35 +14,39 @@ use crate::names::name_of;
 use crate::walk::{Edge, NeedKind, Place, incoming};
 use crate::{Obstacle, Operand, Rejection};
 
-type Built = Result<ValueId, Rejection>;
+pub(super) type Built = Result<ValueId, Rejection>;
 
 /// Counters and parameters stay below 2^48, so sums with such factors do not wrap.
 const GREATEST_FACTOR: i128 = 1 << 10;
 
 impl Statements<'_, '_, '_> {
-    /// The node that `value` is in the segment of `site`.
+    /// The node that a scalar is in the segment of `site`.
     pub(super) fn value(&mut self, value: Value, site: &Site) -> Built {
-        if let Some(&known) = self.nodes.get(&(site.segment, value)) {
+        self.lane((value, 0), site)
+    }
+
+    pub(super) fn lane(&mut self, lane: Lane, site: &Site) -> Built {
+        if let Some(&known) = self.nodes.get(&(site.segment, lane)) {
             return Ok(known);
         }
-        let node = match self.homes.get(&value).cloned() {
-            None => self.outer(value, site)?,
-            Some(home) => match self.closed_form(value, &home, site)? {
+        let node = match self.homes.get(&lane.0).cloned() {
+            None => self.outer(lane, site)?,
+            Some(home) => match self.closed_form(lane.0, &home, site)? {
                 Some(node) => node,
-                None if home.segment == site.segment => self.instruction(value, &home)?,
-                None => self.imported(value, &home, site)?,
+                None if home.segment == site.segment => self.instruction(lane, &home)?,
+                None => self.imported(lane, &home, site)?,
             },
         };
-        self.nodes.insert((site.segment, value), node);
+        self.nodes.insert((site.segment, lane), node);
         Ok(node)
     }
 
     /// The value that `phi` takes from whichever of `edges` is followed.
-    pub(super) fn merged(&mut self, phi: Value, edges: &[Edge], site: &Site) -> Built {
+    pub(super) fn merged(&mut self, (phi, lane): Lane, edges: &[Edge], site: &Site) -> Built {
         let (last, others) = edges.split_last().expect("a block is reached by an edge");
-        let mut merged = self.value(incoming(phi, last.from), site)?;
+        let mut merged = self.lane((incoming(phi, last.from), lane), site)?;
         for edge in others.iter().rev() {
-            let arm = self.value(incoming(phi, edge.from), site)?;
+            let arm = self.lane((incoming(phi, edge.from), lane), site)?;
             if arm != merged {
                 let taken = self.residue(edge.condition, site);
                 let taken = self.truth(taken, site)?;
@@ -134,17 +139,20 @@ impl Statements<'_, '_, '_> {
         self.cast(Cast::Bitcast, value, ty, site)
     }
 
-    fn outer(&mut self, value: Value, site: &Site) -> Built {
-        let ty = model_type(value.ty(), value)?;
+    fn outer(&mut self, (value, lane): Lane, site: &Site) -> Built {
+        let ty = lane_type(value, value)?;
+        let value = value.const_element(lane).unwrap_or(value);
+        let operand = if value.ty().lanes().is_some() {
+            Operand::Lane(value, lane)
+        } else {
+            Operand::Value(value)
+        };
         if let Some(bits) =
             value.as_bits().or((value.is_undefined() && ty != Type::Pointer).then_some(0))
         {
             return Ok(self.constant(bits, ty, site));
         }
-        let input = self
-            .modeler
-            .model
-            .input(Operand::Value(value), ty, || name_of(value).unwrap_or("x".into()));
+        let input = self.modeler.model.input(operand, ty, || name_of(value).unwrap_or("x".into()));
         Ok(self.node(Operation::Input(input), &[], ty, site))
     }
 
@@ -184,6 +192,7 @@ impl Statements<'_, '_, '_> {
             return Ok(None);
         }
         let is_row = |leaf| matches!(algebra.definition(leaf), Definition::Row(_));
+        let is_forwarded = trace.forwarded.contains(&value);
         let is_phi = opcode == Some(Opcode::Phi) && !algebra.is_data(&term.poly);
         let is_free = !algebra.is_data(&term.poly)
             && !algebra.leaves(&term.poly).into_iter().any(is_row)
@@ -192,7 +201,7 @@ impl Statements<'_, '_, '_> {
         let is_invariant = !algebra.varies(&term.poly);
         let is_hoisted = self.modeler.loads_are_hoisted(&term.poly);
         let is_wanted = is_phi || (is_free && (!is_invariant || opcode == Some(Opcode::Load)));
-        if !is_hoisted || !is_wanted {
+        if !is_forwarded && (!is_hoisted || !is_wanted) {
             return Ok(None);
         }
         let Modeler { trace, algebra, .. } = &mut *self.modeler;
@@ -205,23 +214,29 @@ impl Statements<'_, '_, '_> {
         }))
     }
 
-    fn instruction(&mut self, value: Value, site: &Site) -> Built {
+    fn instruction(&mut self, (value, lane): Lane, site: &Site) -> Built {
+        if let Some(moved) = self.moved((value, lane), site)? {
+            return Ok(moved);
+        }
         let unsupported = Obstacle::UnsupportedOperation.at(value);
         let opcode = value.opcode().ok_or(unsupported)?;
-        let ty = model_type(value.ty(), value)?;
+        let ty = lane_type(value, value)?;
         let operation = match opcode {
             Opcode::Phi => {
                 return match self.joins.get(&value.block().ok_or(unsupported)?).cloned() {
-                    Some(edges) => self.merged(value, &edges, site),
-                    None => self.variable(value, site),
+                    Some(edges) => self.merged((value, lane), &edges, site),
+                    None => self.variable((value, lane), site),
                 };
             }
-            Opcode::Load => {
-                let address = self.address(value, site)?;
-                return self.read((value, 0), address, ty, site);
+            Opcode::Load if !self.modeler.trace.forwarded.contains(&value) => {
+                return self.load((value, lane), site);
             }
-            Opcode::Call => return self.call(value, None, ty, site),
-            Opcode::ExtractValue if value.operand(0).is_call() => {
+            Opcode::Call => return self.call(value, value.ty().lanes().map(|_| lane), ty, site),
+            Opcode::ExtractValue
+                if value.operand(0).is_call()
+                    && value.operand(0).ty().parts() == [value.ty(); 2]
+                    && value.ty().lanes().is_none() =>
+            {
                 let call = value.operand(0);
                 let home = self
                     .homes
@@ -240,7 +255,7 @@ impl Statements<'_, '_, '_> {
             _ => (binary(opcode).map(Operation::Binary).or(cast(opcode).map(Operation::Cast)))
                 .ok_or(unsupported)?,
         };
-        let operands = self.operands(value.operands(), value, site)?;
+        let operands = self.operands(value.operands(), (value, lane), site)?;
         let may_trap = matches!(opcode, Opcode::SDiv | Opcode::UDiv | Opcode::SRem | Opcode::URem)
             && !value.is_speculatable();
         let when = if may_trap { self.when(site)? } else { None };
@@ -251,12 +266,12 @@ impl Statements<'_, '_, '_> {
     fn operands(
         &mut self,
         operands: impl Iterator<Item = Value>,
-        user: Value,
+        (user, lane): Lane,
         site: &Site,
     ) -> Result<Vec<ValueId>, Rejection> {
         let nodes = operands.map(|operand| {
-            model_type(operand.ty(), if operand.is_instruction() { operand } else { user })?;
-            self.value(operand, site)
+            lane_type(operand, user)?;
+            self.lane((operand, operand.ty().lanes().map_or(0, |_| lane)), site)
         });
         nodes.collect()
     }
@@ -269,7 +284,8 @@ impl Statements<'_, '_, '_> {
                 if matches!(name.as_str(), "llvm.abs" | "llvm.ctlz" | "llvm.cttz") {
                     arguments.pop();
                 }
-                let operands = self.operands(arguments.into_iter(), call, site)?;
+                let operands =
+                    self.operands(arguments.into_iter(), (call, member.unwrap_or(0)), site)?;
                 let operation = match name.as_str() {
                     "llvm.fptosi.sat" => Operation::Cast(Cast::FpToSiSaturating),
                     "llvm.fptoui.sat" => Operation::Cast(Cast::FpToUiSaturating),
@@ -292,10 +308,14 @@ impl Statements<'_, '_, '_> {
                     site,
                 ));
             }
-            Call::Pure(callee, error) => (callee, error),
+            Call::Pure(callee, error)
+                if arguments.iter().all(|argument| argument.ty().lanes().is_none()) =>
+            {
+                (callee, error)
+            }
             _ => return Err(Obstacle::UnsupportedOperation.at(call)),
         };
-        let operands = self.operands(arguments.into_iter(), call, site)?;
+        let operands = self.operands(arguments.into_iter(), (call, 0), site)?;
         let model = &mut self.modeler.model;
         let (index, is_new) = model.callees.insert_full(callee);
         let name = callee.name();
@@ -417,7 +437,13 @@ impl Statements<'_, '_, '_> {
         self.node(Operation::Index(affine), &[], ty, site)
     }
 
-    fn binary(&mut self, operator: Binary, left: ValueId, right: ValueId, site: &Site) -> ValueId {
+    pub(super) fn binary(
+        &mut self,
+        operator: Binary,
+        left: ValueId,
+        right: ValueId,
+        site: &Site,
+    ) -> ValueId {
         self.node(Operation::Binary(operator), &[left, right], self.type_of(left, site), site)
     }
 
@@ -435,7 +461,7 @@ impl Statements<'_, '_, '_> {
         self.node(Operation::Select, &[test, yes, no], self.type_of(yes, site), site)
     }
 
-    fn cast(&mut self, kind: Cast, value: ValueId, ty: Type, site: &Site) -> ValueId {
+    pub(super) fn cast(&mut self, kind: Cast, value: ValueId, ty: Type, site: &Site) -> ValueId {
         match self.segments[site.segment].values[value].clone() {
             node if node.ty == ty => value,
             Node { operation: Operation::Constant(bits), .. } if kind == Cast::Bitcast => {
@@ -450,7 +476,7 @@ impl Statements<'_, '_, '_> {
         }
     }
 
-    fn type_of(&self, value: ValueId, site: &Site) -> Type {
+    pub(super) fn type_of(&self, value: ValueId, site: &Site) -> Type {
         self.segments[site.segment].values[value].ty
     }
 }

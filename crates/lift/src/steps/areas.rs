@@ -29,6 +29,7 @@ impl Planner<'_, '_, '_> {
     ) -> Result<(), Rejection> {
         self.refuse_written_sizes(footprints)?;
         let mut uses = self.steering_uses()?;
+        uses.extend(self.cell_uses());
         for footprint in footprints {
             self.separate(footprint);
             uses.extend(self.array_uses(footprint)?);
@@ -117,7 +118,9 @@ impl Planner<'_, '_, '_> {
     fn steering_uses(&mut self) -> Result<Vec<Use>, Rejection> {
         let mut cells: Vec<(Value, Extent, bool)> = Vec::new();
         for (&symbol, &load) in &self.loaded {
-            if let Definition::Load(address, ty) = self.modeler.algebra.definition(symbol) {
+            if let Definition::Load(address, ty) = self.modeler.algebra.definition(symbol)
+                && !(self.modeler.trace.cells.contains_key(address) && width(*ty) == 64)
+            {
                 let most = address + i128::from(width(*ty).div_ceil(8) - 1);
                 cells.push((load, Extent { least: address.clone(), most }, false));
             }
@@ -148,10 +151,11 @@ impl Planner<'_, '_, '_> {
         // The fields of one structure are tested together, unless the nest writes between them.
         let algebra = &mut *self.modeler.algebra;
         let references = self.modeler.references.values();
-        let written: Vec<_> = references
+        let mut written: Vec<_> = references
             .filter(|reference| reference.writes)
             .map(|reference| algebra.base(&reference.address))
             .collect();
+        written.extend(self.modeler.trace.cells.keys().map(|address| algebra.base(address)));
         let mut uses: Vec<Use> = Vec::new();
         for (load, bytes, is_table) in cells {
             let base = algebra.base(&bytes.least);
@@ -183,6 +187,35 @@ impl Planner<'_, '_, '_> {
             });
         }
         Ok(uses)
+    }
+
+    /// The cells, with neighbours as one area.
+    fn cell_uses(&self) -> Vec<Use> {
+        let mut cells: Vec<_> = self
+            .modeler
+            .trace
+            .cells
+            .iter()
+            .filter_map(|(address, cell)| Some((address, cell.exit.as_ref()?.0)))
+            .collect();
+        cells.sort_by_key(|(address, _)| (address.without_offset(), address.offset()));
+        let runs = cells.chunk_by(|(a, _), (b, _)| *a + 8 == **b).map(|run| {
+            let (first, last) = (run[0].0.clone(), run[run.len() - 1].0 + 7);
+            Use {
+                base: self.modeler.algebra.base(&first),
+                area: Some(Area {
+                    name: "a swapped pointer".into(),
+                    first,
+                    last,
+                    rows: None,
+                    is_written: true,
+                }),
+                is_written: true,
+                instructions: run.iter().map(|(_, store)| *store).collect(),
+                steers: true,
+            }
+        });
+        runs.collect()
     }
 
     /// The addresses that some loads from a table take. The guard may read all of them, because

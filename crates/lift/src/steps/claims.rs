@@ -37,7 +37,9 @@ pub(super) fn never(
                 all.into_iter().partition(|poly| algebra.is_linear(poly));
             let mut excluded = algebra.shadow(&linear).ok_or(Obstacle::BudgetSpent)?;
             for poly in others.iter().filter(|poly| path.contains(poly)) {
-                excluded.extend(algebra.extent(&linear, poly).map(|extent| extent.most));
+                excluded.extend(
+                    algebra.extent(&[&linear[..], &piece].concat(), poly).map(|extent| extent.most),
+                );
             }
             if !excluded.iter().any(|poly| algebra.proves(&[], &poly.negated_constraint())) {
                 excluded.retain(|poly| !algebra.proves(&[], poly));

@@ -187,6 +187,7 @@ impl Planner<'_, '_, '_> {
         } else {
             places.iter().find_map(|place| self.reached_early(place))
         };
+        let reached = reached.or_else(|| self.is_present(load));
         let Some(reached) = reached else {
             let hints = &mut *self.modeler.hints;
             hints.are_new |= hints.varying_loads.insert(load);
@@ -199,6 +200,22 @@ impl Planner<'_, '_, '_> {
             self.test(condition)?;
         }
         Ok(())
+    }
+
+    /// The condition that a Fortran argument can be read, if `load` reads one: it is not absent.
+    fn is_present(&mut self, load: Value) -> Option<Condition> {
+        let argument = load.address().filter(|address| address.is_argument())?;
+        let mut types =
+            std::iter::successors(load.metadata("tbaa")?.operands().first().copied(), |ty| {
+                ty.operands().get(1).copied()
+            });
+        types.find(|ty| {
+            ty.operands().first().and_then(|name| name.as_string()).as_deref()
+                == Some("dummy arg data")
+        })?;
+        let algebra = &mut *self.modeler.algebra;
+        let pointer = Poly::from(algebra.symbol(crate::Definition::Outer(argument)));
+        Some(algebra.at_least_zero(&(pointer - 1)))
     }
 
     /// A condition, testable now, under which `place` has an instance.
@@ -243,11 +260,14 @@ impl Planner<'_, '_, '_> {
         let Modeler { model, algebra, .. } = &*self.modeler;
         let operands = model.inputs.iter().chain(model.results.iter().map(|(_, operand)| operand));
         let mut polys: Vec<Poly> = model.parameters.iter().cloned().collect();
+        polys.extend(
+            model.stores.iter().flat_map(|(address, value, _)| [address.clone(), value.clone()]),
+        );
         for operand in operands {
             match operand {
                 Operand::Poly(poly) => polys.push(poly.clone()),
                 Operand::Truth(condition) => polys.extend(algebra.polys_of(*condition)),
-                Operand::Value(_) | Operand::Slot(_) => {}
+                Operand::Value(_) | Operand::Lane(..) | Operand::Slot(_) => {}
             }
         }
         for step in &self.steps {

@@ -17,9 +17,11 @@ impl Walker<'_, '_> {
     /// The term of `value` at the current place.
     pub(super) fn term(&mut self, value: Value) -> Term {
         if let Some(term) = self.trace.terms.get(&value) {
+            let term = term.clone();
+            let poly = self.trace.seen_from(self.algebra, &term.poly, &self.place.loops);
             return Term {
-                poly: self.trace.seen_from(self.algebra, &term.poly, &self.place.loops),
-                ..term.clone()
+                poly: if self.outer_depth > 0 { poly } else { self.decided(&poly) },
+                ..term
             };
         }
         let term = if let Some(constant) = value.as_int() {
@@ -78,14 +80,23 @@ impl Walker<'_, '_> {
                 let term = self.term(operand(0));
                 Term { poly: -&term.poly - 1, ..term }
             }
+            Opcode::Xor if operand(1).as_int() == Some(1) => {
+                let term = self.term(operand(0));
+                let is_bit = matches!(self.algebra.interval(&term.poly), (0.., ..=1));
+                is_bit.then(|| Term { poly: -&term.poly + 1, ..term })?
+            }
             Opcode::Shl => {
                 let term = self.term(operand(0));
                 let poly =
                     &term.poly * shift_factor(value).filter(|_| term.poly.magnitude() < 1 << 60)?;
                 Term { poly, is_exact: term.is_exact && value.has_nsw(), needs: term.needs }
             }
-            Opcode::Trunc | Opcode::Freeze | Opcode::PtrToInt | Opcode::PtrToAddr => {
-                self.narrowed(value)?
+            Opcode::Trunc | Opcode::Freeze => self.narrowed(value)?,
+            Opcode::PtrToInt | Opcode::PtrToAddr | Opcode::IntToPtr
+                if bits == width(operand(0).ty()) =>
+            {
+                let term = self.term(operand(0));
+                Term { poly: self.algebra.converted(&term.poly, value.ty())?, ..term }
             }
             Opcode::SExt | Opcode::ZExt if is_truth(operand(0).ty()) => {
                 let (truth, set) =
@@ -93,6 +104,9 @@ impl Walker<'_, '_> {
                 self.selected(truth, Term::exact(set), Term::exact(0))?
             }
             Opcode::SExt => self.signed(operand(0))?,
+            Opcode::ZExt if value.extends_non_negative() && self.is_awkward(operand(0)) => {
+                self.signed(operand(0))?
+            }
             Opcode::ZExt => self.unsigned(operand(0))?,
             Opcode::And => self.masked(value)?,
             Opcode::LShr
@@ -147,6 +161,12 @@ impl Walker<'_, '_> {
         }
         let (least, most) = signed(width(value.ty()));
         self.within(modulo(term, width(value.ty())), least, most)
+    }
+
+    /// Whether the sign of `value` is hard to prove, and of no use as a fact.
+    fn is_awkward(&mut self, value: Value) -> bool {
+        let term = self.term(value);
+        term.is_exact && self.algebra.varies(&term.poly)
     }
 
     /// `value` read as unsigned.
@@ -247,18 +267,14 @@ impl Walker<'_, '_> {
 
     fn narrowed(&mut self, value: Value) -> Option<Term> {
         let term = self.term(value.operand(0));
-        let is_exact = match value.opcode() {
-            Some(Opcode::Trunc) => term.is_exact && value.has_nsw(),
-            Some(Opcode::Freeze) => false,
-            _ => term.is_exact && width(value.ty()) == 64,
-        };
+
         // Frozen poison is some value of the type, which the guard's own freezing may not match.
         if value.opcode() == Some(Opcode::Freeze) && self.algebra.is_data(&term.poly) {
             return None;
         }
         let ((low, high), (least, most)) =
             (self.algebra.interval(&term.poly), signed(width(value.ty())));
-        Some(Term { is_exact: is_exact || (low >= least && high <= most), ..term })
+        Some(Term { is_exact: low >= least && high <= most, ..term })
     }
 
     fn masked(&mut self, value: Value) -> Option<Term> {
@@ -363,6 +379,13 @@ impl Walker<'_, '_> {
             return Some(Term { is_exact, ..yes.needing(&no.needs) });
         }
         let plain = self.without_equalities(test.condition);
+        if let Some(parity) = self.algebra.parity_in(plain.condition).filter(|_| {
+            !self.algebra.varies(&(&yes.poly - &no.poly))
+                && self.algebra.base(&yes.poly) == self.algebra.base(&no.poly)
+        }) {
+            let needs = test.needs.and(&plain.needs).and(&yes.needs).and(&no.needs);
+            return Some(Term { poly: &no.poly + (yes.poly - &no.poly) * parity, is_exact, needs });
+        }
         let is_data = self.algebra.is_data(&yes.poly) || self.algebra.is_data(&no.poly);
         if is_data || self.algebra.data_in(plain.condition).is_some() {
             return None;
@@ -374,10 +397,30 @@ impl Walker<'_, '_> {
         };
         let fails = self.algebra.not(holds);
         let needs = test.needs.and(&plain.needs);
+        // Peeling leaves `j == 0 ? p : p + j`, where one arm is right in both cases.
+        if self.algebra.condition_varies(holds) && self.algebra.is_affine(&(&yes.poly - &no.poly)) {
+            for (special, general) in [(holds, &no), (fails, &yes)] {
+                if self.vanishes(&(&yes.poly - &no.poly), special) {
+                    return Some(Term {
+                        poly: general.poly.clone(),
+                        is_exact,
+                        needs: needs.and(&yes.needs).and(&no.needs),
+                    });
+                }
+            }
+        }
         let needs = needs
             .and(&self.needed_under(&yes.needs, holds))
             .and(&self.needed_under(&no.needs, fails));
         Some(Term { poly: self.algebra.choice(holds, yes.poly, no.poly), is_exact, needs })
+    }
+
+    /// Whether `poly` is zero wherever `condition` holds at the current place.
+    fn vanishes(&mut self, poly: &Poly, condition: Condition) -> bool {
+        let known = self.trace.known_at(self.algebra, &self.place);
+        [poly - 1, -poly - 1]
+            .into_iter()
+            .all(|excess| self.algebra.is_impossible(condition, &[&known[..], &[excess]].concat()))
     }
 
     /// `needs`, with their claims confined to where `condition` holds.
@@ -451,8 +494,12 @@ impl Walker<'_, '_> {
         let mut term = Term::exact(0).needing(&needs);
         for (winner, loser) in [(&a, &b), (&b, &a)] {
             let margin = (loser - winner) * sign;
-            let is_usual =
-                whole.as_ref() == Some(winner) || (sign < 0 && self.is_plain_size(winner, loser));
+            // What is left of a slice after `i * n` elements is usually more than a chunk.
+            let is_chunk =
+                sign > 0 && !self.algebra.varies(winner) && self.has_variable_stride(loser);
+            let is_usual = is_chunk
+                || whole.as_ref() == Some(winner)
+                || (sign < 0 && self.is_plain_size(winner, loser));
             if is_usual {
                 term.needs = needs.and(&self.need_at_least_zero(&margin));
             }
@@ -468,6 +515,17 @@ impl Walker<'_, '_> {
         }
         term.poly = self.algebra.min(a * sign, b * sign) * sign;
         Some(self.in_signed_range(term, call))
+    }
+
+    /// Whether `poly` falls as some counter rises, by an amount that only the run knows.
+    fn has_variable_stride(&self, poly: &Poly) -> bool {
+        self.algebra.by_varying(poly).iter().any(|(varying, factor)| match varying.factors() {
+            &[only] => match self.algebra.definition(only) {
+                Definition::Quotient(_, divisor) => divisor.degree() > 0,
+                _ => factor.degree() > 0 && factor.sign() < 0,
+            },
+            _ => false,
+        })
     }
 
     /// An unsigned result is exact only as far as the signed range reaches.

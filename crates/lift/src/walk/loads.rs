@@ -2,7 +2,7 @@
 
 use heddle_llvm::{Opcode, Value};
 
-use super::{NeedKind, Term, Walker, at_point, condition_at_point};
+use super::{NeedKind, Needs, Term, Walker, at_point, condition_at_point};
 use crate::algebra::{Condition, Definition, Poly};
 
 impl Walker<'_, '_> {
@@ -15,7 +15,10 @@ impl Walker<'_, '_> {
             return self.earlier_load(load, address);
         }
         if !self.algebra.varies(&address.poly) {
-            return Some(self.hoisted(load, &address.poly).needing(&address.needs));
+            let term = self
+                .load_cell(load, &address.poly)
+                .unwrap_or_else(|| self.hoisted(load, &address.poly));
+            return Some(term.needing(&address.needs));
         }
         self.algebra.base(&address.poly)?;
         if !self.algebra.is_affine(&address.poly) {
@@ -61,6 +64,37 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// What it takes for a phi that starts as `start` to be the row `later` throughout, where
+    /// `at_first` is that row in the first iteration. Compilers carry `a[i - 1]` over like this.
+    pub(super) fn is_first_row(
+        &mut self,
+        at_first: &Poly,
+        start: &Term,
+        later: &Poly,
+    ) -> Option<Needs> {
+        let [first, address] =
+            [at_first, later].map(|row| match self.algebra.definition(row.as_symbol()?) {
+                Definition::Row(address) => Some(address.clone()),
+                _ => None,
+            });
+        let (first, address, symbol) = (first?, address?, start.poly.as_symbol()?);
+        let load = match self.algebra.definition(symbol) {
+            Definition::Outer(load) if load.address().is_some() => *load,
+            Definition::Load(..) => {
+                start.needs.iter().find_map(|id| match self.trace.needs[id].kind {
+                    NeedKind::Hoist { load, symbol: hoisted } if hoisted == symbol => Some(load),
+                    _ => None,
+                })?
+            }
+            _ => return None,
+        };
+        if self.algebra.varies(&first) || !self.contents.contains_key(&(first.clone(), load.ty())) {
+            return None;
+        }
+        let loaded = Some(self.hoisted(load, &first)).filter(|loaded| loaded.poly == start.poly)?;
+        Some(loaded.needs.and(&start.needs).and(&self.need(NeedKind::Row { load, address })))
+    }
+
     /// The field at `address`, less the one `minus` bytes further, in an early row.
     fn same_in_all_rows(
         &mut self,
@@ -88,7 +122,7 @@ impl Walker<'_, '_> {
         Some(term.needing(&is_uniform))
     }
 
-    fn hoisted(&mut self, load: Value, address: &Poly) -> Term {
+    pub(super) fn hoisted(&mut self, load: Value, address: &Poly) -> Term {
         let symbol = self.algebra.symbol(Definition::Load(address.clone(), load.ty()));
         let own = Term::exact(symbol).needing(&self.need(NeedKind::Hoist { load, symbol }));
         self.shared(address, load, own)
@@ -114,8 +148,11 @@ impl Walker<'_, '_> {
 
     /// Loads of one address usually agree, and the model is far simpler with one symbol for them.
     fn shared(&mut self, address: &Poly, load: Value, own: Term) -> Term {
-        let first =
-            self.cells.entry((address.clone(), load.ty())).or_insert_with(|| own.clone()).clone();
+        let first = self
+            .contents
+            .entry((address.clone(), load.ty()))
+            .or_insert_with(|| own.clone())
+            .clone();
         let term = match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
             Some((a, b)) => first.needing(&own.needs).needing(&self.need(NeedKind::Same(a, b))),
             None => own,

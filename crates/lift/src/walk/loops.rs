@@ -37,6 +37,9 @@ impl Walker<'_, '_> {
         let goes_on = self.any_of(&frontier.back);
         self.check_recurrences(counter, guesses, &frontier.back, goes_on);
         self.open.pop();
+        if self.open.is_empty() {
+            self.check_cells(counter);
+        }
         let (back, mut exits) = (frontier.back, frontier.out);
         let culprit = exits.first().and_then(|exit| exit.from.terminator());
         let non_affine = Rejection { obstacle: Obstacle::NonAffineBound, culprit };

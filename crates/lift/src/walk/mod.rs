@@ -4,6 +4,7 @@
 //! checks each guess later. A wrong one leaves a hint, and the walk starts again.
 
 mod branches;
+mod cells;
 mod integers;
 mod loads;
 mod loops;
@@ -33,6 +34,8 @@ pub(crate) struct Hints {
     pub conditional_load: Option<Rejection>,
     /// Loads from an invariant address that the region may write.
     pub varying_loads: HashSet<Value>,
+    /// The addresses of cells, each with what it holds in the second iteration; none if it failed.
+    pub cells: HashMap<Poly, Option<Poly>>,
     /// What some invariants probably are.
     pub values: HashMap<Symbol, Poly>,
     /// Facts of an earlier walk, which came too late for some of its terms.
@@ -48,7 +51,7 @@ pub(crate) struct Walker<'a, 'isl> {
     /// The loops that are being walked, outermost first.
     open: Vec<Loop>,
     /// What each invariant address holds, so that all its loads give one symbol.
-    cells: HashMap<(Poly, Type), Term>,
+    contents: HashMap<(Poly, Type), Term>,
     /// The objects that the nest loads pointers from.
     tables: HashSet<Value>,
     /// The invariant branches of which one side was assumed, as their assumptions.
@@ -92,7 +95,7 @@ pub(crate) fn walk(
         trace: Trace::default(),
         place: Place::OUTSIDE,
         open: Vec::new(),
-        cells: HashMap::new(),
+        contents: HashMap::new(),
         tables: tables.filter_map(Value::address).map(Value::underlying_object).collect(),
         usual: Vec::new(),
         whole_chunks: HashMap::new(),
@@ -237,6 +240,9 @@ impl Walker<'_, '_> {
                 continue;
             }
             admit(instruction)?;
+            if instruction.opcode() == Some(Opcode::Store) && self.store_cell(instruction) {
+                continue;
+            }
             if is_truth(instruction.ty()) {
                 let truth = self
                     .evaluate_truth(instruction)

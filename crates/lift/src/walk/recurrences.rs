@@ -2,11 +2,11 @@
 
 use heddle_llvm::{Loop, Opcode, Value};
 
-use super::{Edge, NeedKind, Term, Walker, incoming, is_integer, is_truth};
+use super::{Edge, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 
 /// How often a walk may correct its guess for one phi.
-const MOST_CORRECTIONS: usize = 3;
+const MOST_CORRECTIONS: usize = 4;
 
 /// What earlier walks found out about a phi.
 #[derive(Clone)]
@@ -21,6 +21,10 @@ enum Form {
     Step(Poly, bool),
     /// After the first iteration it is this function of the counter.
     Lagging(Poly),
+    /// It is this invariant in every other iteration.
+    Alternating(Poly),
+    /// It is assumed to start as this invariant, which it is afterwards.
+    Settled(Poly),
     /// It changes places with another phi.
     Swapped(Value),
     Data,
@@ -43,15 +47,17 @@ impl Walker<'_, '_> {
     ) -> (Poly, Vec<Guess>) {
         let mut guesses = Vec::new();
         for phi in this.header().phis() {
-            if is_truth(phi.ty()) {
-                let truth = self.data_truth(phi);
-                self.trace.truths.insert(phi, truth);
-            } else if is_integer(phi.ty()) {
+            if is_integer(phi.ty()) {
                 let start = self.incoming_term(phi, entries);
                 let form = match (&start, self.hints.phis.get(&phi)) {
                     (None, _) => Form::Data,
                     (_, Some(learnt)) => learnt.form.clone(),
-                    (_, None) => self.apparent_form(phi, this),
+                    (Some(start), None) => {
+                        match start.poly.as_constant().filter(|_| is_toggled(phi, this)) {
+                            Some(bit @ 0..=1) => Form::Alternating((1 - bit).into()),
+                            _ => self.apparent_form(phi, this),
+                        }
+                    }
                 };
                 guesses.push(Guess { phi, start: start.unwrap_or_default(), form });
             }
@@ -68,6 +74,23 @@ impl Walker<'_, '_> {
                 .closed_form(guess, &guesses, &iteration)
                 .unwrap_or_else(|| self.data(guess.phi));
             self.trace.terms.insert(guess.phi, term);
+        }
+        for phi in this.header().phis().filter(|phi| is_truth(phi.ty())) {
+            let start = entries
+                .iter()
+                .map(|edge| incoming(phi, edge.from).as_bits())
+                .reduce(|a, b| a.filter(|_| a == b))
+                .flatten();
+            let truth = if let Some(start) = start.filter(|_| is_toggled(phi, this)) {
+                let parity = self.algebra.remainder(&(&iteration + i128::from(start)), &2.into());
+                Truth {
+                    condition: self.algebra.at_least_zero(&(parity - 1)),
+                    needs: Needs::default(),
+                }
+            } else {
+                self.data_truth(phi)
+            };
+            self.trace.truths.insert(phi, truth);
         }
         self.place.loops.pop();
         (first.poly, guesses)
@@ -104,7 +127,7 @@ impl Walker<'_, '_> {
                     }
                     continue;
                 }
-                Some(next) => self.corrected_form(&current, &next, counter),
+                Some(next) => self.corrected_form(&form, &current, &next, counter),
                 None => Form::Data,
             };
             let corrections = self.hints.phis.get(&phi).map_or(1, |learnt| learnt.corrections + 1);
@@ -115,9 +138,23 @@ impl Walker<'_, '_> {
         self.place = inside;
     }
 
-    fn corrected_form(&mut self, current: &Term, next: &Term, counter: Symbol) -> Form {
+    fn corrected_form(
+        &mut self,
+        tried: &Form,
+        current: &Term,
+        next: &Term,
+        counter: Symbol,
+    ) -> Form {
         let step = &next.poly - &current.poly;
-        if self.algebra.is_data(&step) {
+        let is_loaded = next
+            .poly
+            .as_symbol()
+            .is_some_and(|symbol| matches!(self.algebra.definition(symbol), Definition::Load(..)));
+        if is_loaded && matches!(tried, Form::Alternating(_)) {
+            Form::Settled(next.poly.clone())
+        } else if is_loaded && current.poly.as_symbol().is_some() {
+            Form::Alternating(next.poly.clone())
+        } else if self.algebra.is_data(&step) {
             Form::Data
         } else if !self.algebra.leaves(&step).contains(&counter) {
             Form::Step(step, next.is_exact)
@@ -140,6 +177,13 @@ impl Walker<'_, '_> {
                 let counter = *self.place.loops.last()?;
                 let at_first =
                     self.algebra.substitute(later, counter, &(Poly::from(counter) - iteration));
+                if let Some(needs) = self.is_first_row(&at_first, start, later) {
+                    return Some(Term {
+                        poly: later.clone(),
+                        is_exact: true,
+                        needs: needs.and(&follows),
+                    });
+                }
                 let is_later = if at_first == start.poly {
                     Condition::TRUE
                 } else {
@@ -147,14 +191,24 @@ impl Walker<'_, '_> {
                 };
                 (self.algebra.choice(is_later, later.clone(), start.poly.clone()), false)
             }
+            Form::Alternating(other) => (
+                self.alternating(iteration, start.poly.clone(), other.clone()),
+                start.is_exact && other.degree() == 0,
+            ),
+            Form::Settled(later) => {
+                let error = &start.poly - later;
+                let is_equal =
+                    self.need_at_least_zero(&error).and(&self.need_at_least_zero(&-error));
+                return Some(
+                    Term::exact(later).needing(&start.needs).needing(&follows).needing(&is_equal),
+                );
+            }
             Form::Swapped(partner) => {
                 let other = all.iter().find(|other| {
                     other.phi == *partner && matches!(other.form, Form::Swapped(_))
                 })?;
-                let parity = self.algebra.remainder(iteration, &2.into());
-                let is_odd = self.algebra.at_least_zero(&(parity - 1));
                 let poly =
-                    self.algebra.choice(is_odd, other.start.poly.clone(), start.poly.clone());
+                    self.alternating(iteration, start.poly.clone(), other.start.poly.clone());
                 let is_exact = start.is_exact && other.start.is_exact;
                 return Some(Term { poly, is_exact, needs: start.needs.and(&other.start.needs) });
             }
@@ -261,17 +315,29 @@ impl Walker<'_, '_> {
         self.apparent_amount(whole, this)
     }
 
-    /// `poly` without the choices that are decided at the current place.
-    fn decided(&mut self, poly: &Poly) -> Poly {
+    /// `poly` without the choices and minima that are decided at the current place.
+    pub(super) fn decided(&mut self, poly: &Poly) -> Poly {
         poly.map(|symbol| match self.algebra.definition(symbol).clone() {
             Definition::Choice(test, yes, no) => match self.simplify(test) {
                 Condition::TRUE => self.decided(&yes),
                 Condition::FALSE => self.decided(&no),
                 _ => symbol.into(),
             },
+            Definition::Min(a, b) if self.proves(&(&b - &a)) => self.decided(&a),
+            Definition::Min(a, b) if self.proves(&(&a - &b)) => self.decided(&b),
             _ => symbol.into(),
         })
     }
+}
+
+/// Whether the next value of `phi` is `phi ^ 1` or `1 - phi`.
+fn is_toggled(phi: Value, this: Loop) -> bool {
+    this.latch().map(|latch| incoming(phi, latch)).is_some_and(|next| {
+        let has =
+            |own: usize| next.operand(own) == phi && next.operand(1 - own).as_bits() == Some(1);
+        (next.opcode() == Some(Opcode::Xor) && has(0))
+            || (next.opcode() == Some(Opcode::Sub) && has(1))
+    })
 }
 
 /// Whether `value` may take part in an address, a length or a branch.

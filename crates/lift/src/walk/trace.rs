@@ -20,6 +20,10 @@ pub(crate) struct Trace {
     pub committed: IndexSet<(NeedId, Place)>,
     /// What it takes for each phi to follow its closed form.
     pub recurrences: HashMap<Value, (Needs, Place)>,
+    /// The cells, by their addresses.
+    pub cells: IndexMap<Poly, super::cells::Cell>,
+    /// The loads of cells, which must not read memory.
+    pub forwarded: IndexSet<Value>,
     /// Whether a loop has an exit that is assumed never to be taken.
     pub has_checks: bool,
 }

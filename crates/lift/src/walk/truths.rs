@@ -6,6 +6,15 @@ use super::integers::MOST_OUTER_DEPTH;
 use super::{Edge, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
 use crate::algebra::{Condition, Definition, Literal, Poly, signed, width};
 
+/// How the operands of a comparison are read.
+#[derive(Clone, Copy, PartialEq)]
+enum Signs {
+    Signed,
+    Unsigned,
+    /// Unsigned, and assumed to be less than half the range.
+    Positive,
+}
+
 impl Walker<'_, '_> {
     /// The truth of `value` at the current place.
     pub(super) fn truth(&mut self, value: Value) -> Truth {
@@ -140,12 +149,13 @@ impl Walker<'_, '_> {
         use IntPredicate::*;
         let (a, b) = (compare.operand(0), compare.operand(1));
         let predicate = compare.int_predicate()?;
+        let signs = if self.ends_loop(compare) { Signs::Positive } else { Signs::Unsigned };
         let truth = match predicate {
             Eq | Ne => self.equality(a, b)?,
-            Slt | Sge => self.less(a, b, true)?,
-            Sgt | Sle => self.less(b, a, true)?,
-            Ult | Uge => self.less(a, b, false)?,
-            Ugt | Ule => self.less(b, a, false)?,
+            Slt | Sge => self.less(a, b, Signs::Signed)?,
+            Sgt | Sle => self.less(b, a, Signs::Signed)?,
+            Ult | Uge => self.less(a, b, signs)?,
+            Ugt | Ule => self.less(b, a, signs)?,
         };
         let is_negated = matches!(predicate, Ne | Sge | Sle | Uge | Ule);
         Some(Truth {
@@ -167,13 +177,16 @@ impl Walker<'_, '_> {
         let is_null_test = a.ty().is_pointer() && (a.is_null() || b.is_null());
         let (a, b) = (self.term(a), self.term(b));
         let is_index = !self.algebra.is_data(&a.poly) && !self.algebra.is_data(&b.poly);
-        let difference =
-            Term { poly: &a.poly - &b.poly, is_exact: false, needs: a.needs.and(&b.needs) };
+        let difference = Term {
+            poly: self.algebra.as_number(&(&a.poly - &b.poly)),
+            is_exact: false,
+            needs: a.needs.and(&b.needs),
+        };
         Some(self.with_equal_rows(difference))
             .filter(|d| is_index && !is_null_test && self.is_index(d))
     }
 
-    fn less(&mut self, a: Value, b: Value, is_signed: bool) -> Option<Truth> {
+    fn less(&mut self, a: Value, b: Value, signs: Signs) -> Option<Truth> {
         let difference = self.difference(a, b)?;
         if a.ty().is_pointer() {
             // No object wraps around the address space, or fills half of it.
@@ -187,7 +200,7 @@ impl Walker<'_, '_> {
         let (a, b) = (self.signed(a)?, self.signed(b)?);
         let mut needs = a.needs.and(&b.needs).and(&difference.needs);
         let as_signed = self.algebra.at_least_zero(&(-difference.poly - 1));
-        if is_signed {
+        if signs == Signs::Signed {
             return Some(Truth { condition: as_signed, needs });
         }
         // Unsigned, a negative number is greater than all others. That is how `0 <= x && x < n`
@@ -200,6 +213,13 @@ impl Walker<'_, '_> {
             };
             if is_known { Condition::TRUE } else { self.algebra.at_least_zero(&side.poly) }
         });
+        if signs == Signs::Positive {
+            let are_small = self.algebra.and(a_is_small, b_is_small);
+            return Some(Truth {
+                condition: as_signed,
+                needs: needs.and(&self.need_condition(are_small)),
+            });
+        }
         let [a_varies, b_varies] = [&a, &b].map(|side| self.algebra.varies(&side.poly));
         let is_range_test =
             |side: &Term, other: &Term| other.poly.degree() == 0 && side.poly.offset() < 0;
@@ -214,6 +234,17 @@ impl Walker<'_, '_> {
         let if_small = self.algebra.if_else(b_is_small, as_signed, Condition::TRUE);
         let if_large = self.algebra.and_not(as_signed, b_is_small);
         Some(Truth { condition: self.algebra.if_else(a_is_small, if_small, if_large), needs })
+    }
+
+    /// Whether `compare` decides if the current loop goes on.
+    fn ends_loop(&self, compare: Value) -> bool {
+        let latch = self.open.last().and_then(|inside| {
+            inside
+                .latch()
+                .filter(|&latch| latch.successors().iter().any(|&to| !inside.contains(to)))
+        });
+        self.outer_depth == 0
+            && latch.and_then(|latch| latch.terminator()?.condition()) == Some(compare)
     }
 
     /// Whether only counters vary in `term`.
