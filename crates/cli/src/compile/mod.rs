@@ -15,7 +15,7 @@ use anyhow::Result;
 use heddle_report::Options;
 
 pub use self::attempt::Attempt;
-pub use self::rustc::setting as rust_setting;
+pub use self::rustc::{EXPLAINING_VARIABLE, setting as rust_setting};
 pub use self::words::Words;
 use crate::toolchain::Tool;
 

@@ -13,6 +13,9 @@ use crate::assets::Assets;
 use crate::process::{become_command, shows_colour};
 use crate::toolchain::{Compiler, Tool};
 
+/// Set by `heddle explain`, whose builds only have to show every nest to the plugin.
+pub const EXPLAINING_VARIABLE: &str = "HEDDLE_EXPLAINING";
+
 pub fn run(rustc: &Compiler, options: &Options, arguments: &[OsString]) -> Result<ExitCode> {
     // rustup's `+toolchain` must stay first.
     let selects = |word: &&OsString| word.as_encoded_bytes().starts_with(b"+");
@@ -88,6 +91,10 @@ fn plugin_flags(assets: &Assets, options: &Options, words: &Words) -> Result<Vec
     if options.parallel && words.values(&["--crate-type"]).any(|it| matches!(it, "lib" | "rlib")) {
         // Recorded in the library, this reaches links that we do not see, such as rustdoc's.
         flags.push("-ldylib=omp".into());
+    }
+    if env::var_os(EXPLAINING_VARIABLE).is_some() {
+        // rustc would leave a library's small functions to be compiled by their callers.
+        flags.push("-Zcross-crate-inline-threshold=never".into());
     }
     let uses_lld = words.iter().any(|word| word.contains("-fuse-ld=lld"));
     if uses_lld && setting(words, "linker-plugin-lto").is_some() {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use heddle_report::{Options, Verdict, is_library_file};
 
 use super::database;
-use crate::compile::{Words, joined};
+use crate::compile::{EXPLAINING_VARIABLE, Words, joined};
 use crate::process::{capture, require_success};
 use crate::toolchain::Tool;
 use crate::{cargo, source};
@@ -69,7 +69,7 @@ fn file_job(options: &Options, file: &Path, flags: &[OsString], scratch: &Path) 
     let words = Words::of_rustc(&flags);
     let is_program = String::from_utf8_lossy(&fs::read(file)?).contains("fn main");
     let mut job = source::with_heddle(tool, options)?;
-    job.args(&flags).args(["-Cdebuginfo=2", "--cap-lints=allow"]);
+    job.args(&flags).args(["-Cdebuginfo=2", "--cap-lints=allow"]).env(EXPLAINING_VARIABLE, "1");
     job.args(
         (!is_program && !words.has_prefix(&["--crate-type", "--test"]))
             .then_some("--crate-type=lib"),
@@ -122,7 +122,7 @@ fn of_project(options: &Options, manifest: &Path, flags: &[OsString]) -> Result<
         let mut cargo = cargo::command(&options)?;
         source::aim_cargo(&mut cargo, subcommand, manifest, flags);
         cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_PROFILE_RELEASE_DEBUG", "2");
-        require_success(&mut cargo, "cargo").map(drop)
+        require_success(cargo.env(EXPLAINING_VARIABLE, "1"), "cargo").map(drop)
     };
     if saved.exists() {
         // Cargo would skip the crates that are fresh, and they would give no verdicts.
