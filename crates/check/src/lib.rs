@@ -26,8 +26,7 @@ use heddle_scop::Scop;
 #[derive(Debug)]
 pub struct LegalPlan<'scop> {
     scop: &'scop Scop,
-    plan: Plan,
-}
+    plan: Plan, alternative: Option<Box<LegalPlan<'scop>>>, }
 
 /// Why a plan is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -94,7 +93,8 @@ pub fn check<'scop>(
         order::check(isl, scop, &plan, &leaves, &dependence)?;
     }
     storage::check(isl, scop, &plan, &leaves)?;
-    Ok(LegalPlan { scop, plan })
+    let alternative = plan.alternative.as_ref().map(|other| check(isl, scop, other.plan.clone()));
+ Ok(LegalPlan { scop, alternative: alternative.transpose()?.map(Box::new), plan })
 }
 
 impl<'scop> LegalPlan<'scop> {
@@ -103,7 +103,10 @@ impl<'scop> LegalPlan<'scop> {
         self.scop
     }
 
-    /// Its new order.
+    /// The plan's alternative, which has passed too.
+ pub fn alternative(&self) -> Option<&Self> { self.alternative.as_deref() }
+
+ /// Its new order.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }

@@ -51,12 +51,8 @@ impl Generator<'_> {
             let (pointer, bytes) = (generator.context.pointer_type(), generator.plus(total, LINE));
             vec![generator.keeping_errno(|| generator.call_library("malloc", pointer, &[bytes]))]
         })[0];
-        let [failed, ready] = ["failed", "ready"].map(|name| self.function.append_block(name));
-        let is_null = self.builder.icmp(IntPredicate::Eq, block, block.ty().null());
-        self.builder.cond_br(is_null, failed, ready);
-        self.builder.move_to_end(failed);
-        self.builder.ret(Some(self.truth(false)));
-        self.builder.move_to_end(ready);
+        let exists = self.builder.icmp(IntPredicate::Ne, block, block.ty().null());
+        self.return_unless(exists, |generator| generator.truth(false));
 
         let number = self.builder.cast(Opcode::PtrToInt, block, total.ty());
         let padding = self.and(self.difference(self.int(0), number), self.int(LINE - 1));

@@ -22,7 +22,7 @@ pub(crate) struct Unit<'a> {
     pub program: &'a Program,
     pub work_for_threads: i64,
     pub scopes: AliasScopes,
-    pub functions: Functions<'a>,
+    pub functions: &'a Functions<'a>,
 }
 
 /// The values that code anywhere in the nest may need. A worker thread gets a copy.
@@ -73,7 +73,12 @@ pub(crate) struct Generator<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(site: &'a Site<'a>, legal: &'a LegalPlan<'a>, program: &'a Program) -> Self {
+    pub fn new(
+        site: &'a Site<'a>,
+        functions: &'a Functions<'a>,
+        legal: &'a LegalPlan<'a>,
+        program: &'a Program,
+    ) -> Self {
         let scop = legal.scop();
         Self {
             site,
@@ -81,32 +86,12 @@ impl<'a> Unit<'a> {
             program,
             work_for_threads: legal.plan().work_for_threads,
             scopes: AliasScopes::new(site.module.context(), scop, program),
-            functions: Functions::new(site),
+            functions,
         }
     }
 }
 
 impl<'a> Generator<'a> {
-    /// Writes the nest's entry function, and says whether it allocates.
-    pub fn generate(unit: &'a Unit<'a>, has_threads: bool) -> (Function, bool) {
-        let (scop, context) = (unit.scop, unit.site.module.context());
-        let parameters = scop.parameters.iter().map(|_| context.int_type(64));
-        let inputs = scop.inputs.iter().map(|input| llvm_type(context, input.ty));
-        let signature = context.int_type(1).function(&parameters.chain(inputs).collect::<Vec<_>>());
-        let mut generator = Self::new(unit, unit.functions.add("heddle", signature));
-
-        generator.frame.parameters = generator.function.parameters();
-        generator.frame.inputs = generator.frame.parameters.split_off(scop.parameters.len());
-        generator.frame.most_threads = has_threads.then(|| generator.available_threads());
-        let arena = generator.allocate_buffers();
-        generator.code(&unit.program.code);
-        if let Some(arena) = arena {
-            generator.call_library("free", context.void_type(), &[arena]);
-        }
-        generator.builder.ret(Some(generator.truth(true)));
-        (generator.function, arena.is_some())
-    }
-
     pub fn new(unit: &'a Unit<'a>, function: Function) -> Self {
         // Stack slots go into an entry block of their own.
         let (entry, start) = (function.append_block("entry"), function.append_block("start"));

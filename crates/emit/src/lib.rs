@@ -3,6 +3,7 @@
 mod buffers;
 mod columns;
 mod control;
+mod entry;
 mod function;
 mod generator;
 mod index;
@@ -18,7 +19,9 @@ use heddle_check::LegalPlan;
 use heddle_isl::Context;
 use heddle_llvm::{Analyses, Function, Module, Value};
 use heddle_plan::Target;
+use heddle_scop::Threshold;
 
+use function::Functions;
 use generator::{Generator, Unit};
 
 /// Where the code is wanted.
@@ -40,7 +43,7 @@ pub struct Site<'a> {
 /// The new code.
 pub struct Emitted {
     /// Takes every parameter as `i64` and then every input. It returns false, having written
-    /// nothing, if it could not allocate; the original must then run.
+    /// nothing, if it could not allocate or the sizes do not suit it; the original must then run.
     pub function: Function,
     /// Whether it calls `malloc` and `free`.
     pub allocates: bool,
@@ -64,10 +67,32 @@ pub enum Unsupported {
 /// # Panics
 /// If the result does not verify, which is a bug.
 pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emitted, Unsupported> {
+    let functions = Functions::new(site);
+    let emitted = generate(isl, legal, site, &functions, &[])?;
+    functions.finish();
+    Ok(emitted)
+}
+
+/// The function of one plan, which itself tests `thresholds`.
+fn generate(
+    isl: &Context,
+    legal: &LegalPlan<'_>,
+    site: &Site<'_>,
+    functions: &Functions<'_>,
+    thresholds: &[Threshold],
+) -> Result<Emitted, Unsupported> {
     let program = lower::lower(isl, legal)?;
-    let threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
-    let unit = Unit::new(site, legal, &program);
-    let (function, allocates) = Generator::generate(&unit, threads);
-    unit.functions.finish();
-    Ok(Emitted { function, allocates, threads })
+    let unit = Unit::new(site, functions, legal, &program);
+    let mut generator = Generator::enter(&unit);
+    generator.require(thresholds);
+    let mut threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
+    let mut allocates = false;
+    let own_threads = threads;
+    if let Some((other, choice)) = legal.alternative().zip(legal.plan().alternative.as_ref()) {
+        let other = generate(isl, other, site, functions, &other.plan().thresholds)?;
+        generator.defer_unless(&choice.unless, other.function);
+        (allocates, threads) = (other.allocates, threads || other.threads);
+    }
+    allocates |= generator.run_program(own_threads);
+    Ok(Emitted { function: generator.function, allocates, threads })
 }

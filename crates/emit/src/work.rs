@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use heddle_llvm::{IntPredicate, Opcode, Value};
-use heddle_scop::{Access, Affine, Operation, Storage, Subscript, ValueId};
+use heddle_scop::{Access, Affine, Comparison, Operation, Storage, Subscript, ValueId, Values};
 
 use crate::generator::{Generator, llvm_type};
 use crate::memory::Element;
@@ -56,6 +56,18 @@ impl<'a> Point<'a> {
 /// `function` in one lane.
 pub(crate) fn in_lane(function: &Affine, lane: i64) -> Affine {
     function.map_counters(|v| if v == LANE { Affine::constant(lane) } else { Affine::counter(v) })
+}
+
+/// Truth values that all hold wherever `condition` does.
+fn conjuncts(values: &Values, condition: ValueId) -> Vec<ValueId> {
+    match (&values[condition].operation, &values[condition].operands[..]) {
+        (Operation::Select, &[first, second, otherwise])
+            if values[otherwise].operation == Operation::Constant(0) =>
+        {
+            [conjuncts(values, first), conjuncts(values, second)].concat()
+        }
+        _ => vec![condition],
+    }
 }
 
 impl Generator<'_> {
@@ -191,7 +203,11 @@ impl Generator<'_> {
     /// Notes the lanes in which a rare call may be due, and goes on as if it were not.
     fn skip_call(&mut self, point: &mut Point<'_>, call: ValueId, when: ValueId, skipped: Value) {
         let values = &point.work.statement.values;
-        let due = self.value(point, when);
+        // Not-a-number is rare enough by itself, and the choices that hang on its test then fold.
+        let tests_nan =
+            |id: &ValueId| values[*id].operation == Operation::Compare(Comparison::FUno);
+        let omen = conjuncts(values, when).into_iter().find(tests_nan).unwrap_or(when);
+        let due = self.value(point, omen);
         let due = self.broadcast(due);
         let so_far = self.builder.load(due.ty(), skipped, 1);
         self.builder.store(
@@ -199,7 +215,7 @@ impl Generator<'_> {
             skipped,
             1,
         );
-        point.values.insert(when, self.truth(false));
+        point.values.extend([omen, when].map(|id| (id, self.truth(false))));
         point.values.insert(call, llvm_type(self.context, values[call].ty).null());
     }
 

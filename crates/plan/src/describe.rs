@@ -34,6 +34,11 @@ impl Plan {
     pub fn pseudo_code(&self, scop: &Scop) -> String {
         let mut text = String::new();
         write_tree(scop, &self.tree, 0, &mut text);
+        if let Some(other) = &self.alternative {
+            let length = scop.printer(&scop.statements[0]).affine(&other.unless.factors[0]);
+            _ = writeln!(text, "or, if {length} < {}:", other.unless.at_least);
+            write_tree(scop, &other.plan.tree, 1, &mut text);
+        }
         text
     }
 

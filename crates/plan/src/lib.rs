@@ -20,13 +20,14 @@ mod tiles;
 mod tree;
 
 use heddle_isl::Context;
-use heddle_scop::Scop;
+use heddle_scop::{Affine, Scop};
 
 pub use blocked::tune;
 use part::Problem;
 pub use target::Target;
 pub use tree::{
-    Fold, Freedom, Held, Leaf, Loop, LoopKind, Packed, Plan, Rows, Scratch, Side, Tree, Window,
+    Alternative, Fold, Freedom, Held, Leaf, Loop, LoopKind, Packed, Plan, Rows, Scratch, Side,
+    Tree, Window,
 };
 
 /// What the user allows, and what lifting saw.
@@ -83,31 +84,61 @@ pub fn plan_best(
     settings: Settings,
 ) -> Result<(usize, Plan), Declined> {
     isl.start_phase(BUDGET);
-    let mut to_beat = f64::INFINITY;
+    let first = Problem::new(isl, &variants[0], target, settings, &[])?;
+    let mut to_beat = cycles_to_beat(&first)?;
     let mut best = Err(Declined::NoGain);
-    for (index, scop) in variants.iter().enumerate() {
-        let attempt =
-            Problem::new(isl, scop, target, settings).map_err(Declined::from).and_then(|problem| {
-                let whole = problem.whole();
-                let original = search::source_order(&whole)?.ok_or(Declined::NoGain)?;
-                if index == 0 && !settings.force {
-                    to_beat = cost::plain_cycles(&whole, &original) / LEAST_GAIN;
-                }
-                let tree = search::Search::default().order(&whole)?.unwrap_or(original);
-                let cycles = cost::cycles(&whole, &tree);
-                if cycles >= to_beat {
-                    return Err(Declined::NoGain);
-                }
-                Ok((complete(&problem, tree)?, cycles))
-            });
-        match attempt {
+    let others = variants[1..].iter().map(|scop| Problem::new(isl, scop, target, settings, &[]));
+    for (index, problem) in std::iter::once(Ok(first)).chain(others).enumerate() {
+        match problem.map_err(Declined::from).and_then(|problem| solve(&problem, to_beat)) {
             Ok((plan, cycles)) => (best, to_beat) = (Ok((index, plan)), cycles / LEAST_GAIN),
             Err(declined @ Declined::Isl(_)) if index == 0 => return Err(declined),
             Err(declined) if index == 0 => best = Err(declined),
             Err(_) => {}
         }
     }
-    best
+    let (index, mut plan) = best?;
+    add_alternative(isl, &variants[index], target, settings, &mut plan);
+    Ok((index, plan))
+}
+
+fn cycles_to_beat<'a>(problem: &'a Problem<'a>) -> Result<f64, Declined> {
+    let whole = problem.whole();
+    let original = search::source_order(&whole)?.ok_or(Declined::NoGain)?;
+    let plain = cost::plain_cycles(&whole, &original);
+    Ok(if problem.settings.force { f64::INFINITY } else { plain / LEAST_GAIN })
+}
+
+fn solve<'a>(problem: &'a Problem<'a>, to_beat: f64) -> Result<(Plan, f64), Declined> {
+    let whole = problem.whole();
+    let tree = match search::Search::default().order(&whole)? {
+        Some(tree) => tree,
+        None => search::source_order(&whole)?.ok_or(Declined::NoGain)?,
+    };
+    let cycles = cost::cycles(&whole, &tree);
+    if cycles >= to_beat {
+        return Err(Declined::NoGain);
+    }
+    Ok((complete(problem, tree)?, cycles))
+}
+
+/// Plans again for few channels, if the lanes run along what may be channels.
+fn add_alternative(
+    isl: &Context,
+    scop: &Scop,
+    target: &Target,
+    settings: Settings,
+    plan: &mut Plan,
+) {
+    const FEW: i64 = 3;
+    let Ok(Some(unless)) = thresholds::on_channels(isl, scop, &plan.tree) else { return };
+    let sizes = [Affine::constant(FEW) - unless.factors[0].clone()];
+    let Ok(problem) = Problem::new(isl, scop, target, settings, &sizes) else { return };
+    if let Ok((other, _)) = cycles_to_beat(&problem).and_then(|least| solve(&problem, least))
+        && other.tree != plan.tree
+    {
+        plan.thresholds.retain(|threshold| threshold.factors != unless.factors);
+        plan.alternative = Some(Box::new(Alternative { unless, plan: other }));
+    }
 }
 
 fn complete<'a>(problem: &'a Problem<'a>, mut tree: Tree) -> Result<Plan, Declined> {

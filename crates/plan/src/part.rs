@@ -47,13 +47,16 @@ pub(crate) struct Part<'a> {
 }
 
 impl<'a> Problem<'a> {
+    /// `sizes` are constraints on the parameters that guide the costs, and need not hold.
     pub fn new(
         isl: &'a Context,
         scop: &'a Scop,
         target: &'a Target,
         settings: Settings,
+        sizes: &[Affine],
     ) -> Result<Self, Error> {
-        let profiles = scop.statements.iter().map(|statement| Profile::of(isl, scop, statement));
+        let profiles =
+            scop.statements.iter().map(|statement| Profile::of(isl, scop, statement, sizes));
         let profiles = profiles.collect::<Result<_, _>>()?;
         let dependences = scop.dependences(isl)?;
         let users = scop.array_ids().map(|array| {

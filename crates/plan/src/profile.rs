@@ -47,8 +47,15 @@ impl Counters {
 }
 
 impl Profile {
-    pub fn of(isl: &Context, scop: &Scop, statement: &Statement) -> Result<Self, Error> {
-        let extents = (0..statement.depth()).map(|depth| extent(isl, scop, statement, depth));
+    pub fn of(
+        isl: &Context,
+        scop: &Scop,
+        statement: &Statement,
+        sizes: &[Affine],
+    ) -> Result<Self, Error> {
+        let domain = Polyhedron::new(statement.domain.iter().chain(sizes).cloned());
+        let extents =
+            (0..statement.depth()).map(|depth| extent(isl, scop, statement, &domain, depth));
         let mut profile = Self {
             extents: extents.collect::<Result<_, _>>()?,
             varies: Vec::new(),
@@ -147,12 +154,17 @@ pub(crate) fn typed_accesses(statement: &Statement) -> impl Iterator<Item = (&Ac
 }
 
 /// The real extent where it is constant, and otherwise one typical of large problems.
-fn extent(isl: &Context, scop: &Scop, statement: &Statement, depth: usize) -> Result<f64, Error> {
+fn extent(
+    isl: &Context,
+    scop: &Scop,
+    statement: &Statement,
+    domain: &Polyhedron,
+    depth: usize,
+) -> Result<f64, Error> {
     const SHALLOW_NEST: f64 = 1000.0;
     const DEEP_NEST: f64 = 200.0;
     const SLIDING_WINDOW: f64 = 7.0;
 
-    let domain = Polyhedron::new(statement.domain.iter().cloned());
     let counter = Affine::counter(depth);
     if let Extreme::Value(last) = domain.maximum(isl, &counter)?
         && let Extreme::Value(first) = domain.minimum(isl, &counter)?

@@ -1,8 +1,10 @@
 //! The sizes below which a plan loses to the original.
 
-use heddle_scop::{Affine, Threshold};
+use heddle_isl::{Context, Error};
+use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
 
 use crate::part::Problem;
+use crate::profile::usual_position;
 use crate::{Declined, Leaf, LoopKind, Tree};
 
 /// The instances that repay the guard and the edges of register tiles.
@@ -17,7 +19,8 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == leader) else {
         return Ok(Vec::new());
     };
-    let extents = (0..problem.scop[leader].depth()).map(|depth| extent(problem, leaf, depth));
+    let extents = (0..problem.scop[leader].depth())
+        .map(|depth| extent(problem.isl, &problem.scop[leader], depth));
     let extents: Vec<Option<Affine>> = extents.collect::<Result<_, _>>()?;
     let along = |depths: &mut dyn Iterator<Item = usize>, at_least: i64| Threshold {
         factors: depths.filter_map(|depth| extents[depth].clone()).collect(),
@@ -59,6 +62,36 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     Ok(open)
 }
 
+/// The test that the lanes are filled, if they run along the last dimension of a grid of pixels or
+/// points, whose length is a parameter and often tiny.
+pub(crate) fn on_channels(
+    isl: &Context,
+    scop: &Scop,
+    tree: &Tree,
+) -> Result<Option<Threshold>, Error> {
+    let leaves = tree.leaves();
+    let Some(leaf) = leaves.iter().max_by_key(|leaf| scop[leaf.statement].depth()) else {
+        return Ok(None);
+    };
+    let statement = &scop[leaf.statement];
+    let lanes = leaf.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }));
+    let Some(level) = lanes else { return Ok(None) };
+    let Some(depth) = leaf.row(level).counters().next_back() else { return Ok(None) };
+    let moves =
+        |subscript: &Subscript| usual_position(subscript).is_some_and(|p| p.slope(depth) != 0);
+    let is_channel = |access: &Access| {
+        !access.subscripts.iter().any(moves)
+            || access.subscripts.len() >= 3
+                && access.subscripts.last() == Some(&Subscript::Affine(Affine::counter(depth)))
+    };
+    if !statement.accesses().all(is_channel) || tree.any_loop(&|outer| !outer.visits_points()) {
+        return Ok(None);
+    }
+    let length = extent(isl, statement, depth)?.filter(|length| length.as_constant().is_none());
+    let at_least = (leaf.loops[level].step / 2).max(4);
+    Ok(length.map(|length| Threshold { factors: vec![length], at_least }))
+}
+
 /// The counter that is tiled first, if the plan has time tiles around a loop of plain sweeps.
 fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
     let is_sweep = leaf.loops.last().is_some_and(|last| last.freedom == crate::Freedom::Parallel);
@@ -69,13 +102,9 @@ fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
 }
 
 /// A bound, in the parameters, on the number of values that a counter takes.
-fn extent(
-    problem: &Problem<'_>,
-    leaf: &Leaf<'_>,
-    depth: usize,
-) -> Result<Option<Affine>, Declined> {
-    let domain = heddle_scop::Polyhedron::new(problem.scop[leaf.statement].domain.iter().cloned());
-    let range = domain.range(problem.isl, &Affine::counter(depth), 0)?;
+fn extent(isl: &Context, statement: &Statement, depth: usize) -> Result<Option<Affine>, Error> {
+    let domain = Polyhedron::new(statement.domain.iter().cloned());
+    let range = domain.range(isl, &Affine::counter(depth), 0)?;
     // A bound in the parameters says more than the constant limit of an integer type.
     let (lower, upper) = (range.lower.first(), range.upper.last());
     Ok(lower.zip(upper).map(|(lower, upper)| upper.numerator.clone() - lower.numerator.clone() + 1))

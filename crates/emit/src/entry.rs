@@ -1,0 +1,60 @@
+//! The function that the guard calls.
+
+use heddle_llvm::{Function, Value};
+use heddle_scop::Threshold;
+
+use crate::generator::{Generator, Unit, llvm_type};
+
+impl<'a> Generator<'a> {
+    /// Starts a function of the nest's parameters and inputs.
+    pub fn enter(unit: &'a Unit<'a>) -> Self {
+        let (scop, context) = (unit.scop, unit.site.module.context());
+        let parameters = scop.parameters.iter().map(|_| context.int_type(64));
+        let inputs = scop.inputs.iter().map(|input| llvm_type(context, input.ty));
+        let signature = context.int_type(1).function(&parameters.chain(inputs).collect::<Vec<_>>());
+        let mut generator = Self::new(unit, unit.functions.add("heddle", signature));
+        generator.frame.parameters = generator.function.parameters();
+        generator.frame.inputs = generator.frame.parameters.split_off(scop.parameters.len());
+        generator
+    }
+
+    /// Leaves the work to the original unless all `thresholds` are met.
+    pub fn require(&mut self, thresholds: &[Threshold]) {
+        for threshold in thresholds {
+            self.return_unless(self.meets(threshold), |generator| generator.truth(false));
+        }
+    }
+
+    /// Leaves the work to `other` unless `threshold` is met.
+    pub fn defer_unless(&mut self, threshold: &Threshold, other: Function) {
+        self.return_unless(self.meets(threshold), |generator| {
+            generator.builder.call(other, &generator.function.parameters())
+        });
+    }
+
+    /// Writes the rest of the function, and says whether it allocates.
+    pub fn run_program(&mut self, has_threads: bool) -> bool {
+        self.frame.most_threads = has_threads.then(|| self.available_threads());
+        let arena = self.allocate_buffers();
+        self.code(&self.unit.program.code);
+        if let Some(arena) = arena {
+            self.call_library("free", self.context.void_type(), &[arena]);
+        }
+        self.builder.ret(Some(self.truth(true)));
+        arena.is_some()
+    }
+
+    pub fn return_unless(&mut self, condition: Value, result: impl FnOnce(&Self) -> Value) {
+        let [leave, stay] = ["leave", "stay"].map(|name| self.function.append_block(name));
+        self.builder.cond_br(condition, stay, leave);
+        self.builder.move_to_end(leave);
+        self.builder.ret(Some(result(self)));
+        self.builder.move_to_end(stay);
+    }
+
+    fn meets(&self, threshold: &Threshold) -> Value {
+        let factors = threshold.factors.iter().map(|factor| self.index(factor));
+        let product = factors.fold(self.int(1), |all, factor| self.capped_product(all, factor));
+        self.at_most(self.int(threshold.at_least), product)
+    }
+}
