@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use heddle_scop::{
-    Access, Affine, Array, ArrayId, Binary, Errno, Node, Operation, Scop, Statement, Storage,
-    Store, Subscript, Type, ValueId, Values,
+    Access, Affine, Array, ArrayId, Binary, Errno, FastMath, Node, Operation, Scop, Statement,
+    Storage, Store, Subscript, Type, ValueId, Values,
 };
+
+use crate::truths::{self, truth};
 
 /// The most work, in additions, that is worth repeating to be rid of a temporary.
 pub const CHEAP: usize = 4;
@@ -137,20 +139,14 @@ fn add_folded(values: &mut Values, mut node: Node) -> ValueId {
             None => values.add(node),
         },
         (Operation::Select, &[condition, then, otherwise]) => {
-            let then = decided(values, then, condition, true);
-            let otherwise = decided(values, otherwise, condition, false);
-            match (truth(values, condition), truth(values, then), truth(values, otherwise)) {
-                (Some(holds), ..) => [otherwise, then][usize::from(holds)],
-                (None, Some(true), Some(false)) => condition,
-                _ if then == otherwise => then,
-                _ => values.add(Node { operands: vec![condition, then, otherwise], ..node }),
-            }
+            truths::select(values, condition, [then, otherwise], node.fast_math)
         }
         (&Operation::Binary(operator), &[left, right]) => {
             match (operator, truth(values, left), truth(values, right)) {
                 (Binary::Xor, Some(left), Some(right)) => {
                     constant(values, (left != right).into(), node.ty)
                 }
+                (Binary::Xor, None, Some(true)) => truths::not(values, left),
                 (Binary::And, Some(true), _) | (Binary::Or, Some(false), _) => right,
                 (Binary::And, _, Some(true)) | (Binary::Or, _, Some(false)) => left,
                 (Binary::And | Binary::Or, Some(_), _) => left,
@@ -159,25 +155,6 @@ fn add_folded(values: &mut Values, mut node: Node) -> ValueId {
             }
         }
         _ => values.add(node),
-    }
-}
-
-/// What `value` is where `condition` has the truth `holds`, if it selects on that condition.
-fn decided(values: &Values, value: ValueId, condition: ValueId, holds: bool) -> ValueId {
-    let negates = |a: ValueId, b: ValueId| {
-        values[a].operation == Operation::Binary(Binary::Xor)
-            && values[a].operands[0] == b
-            && truth(values, values[a].operands[1]) == Some(true)
-    };
-    let (Operation::Select, &[inner, then, otherwise]) =
-        (&values[value].operation, values[value].operands.as_slice())
-    else {
-        return value;
-    };
-    if inner == condition || negates(inner, condition) || negates(condition, inner) {
-        if holds == (inner == condition) { then } else { otherwise }
-    } else {
-        value
     }
 }
 
@@ -192,15 +169,7 @@ pub fn read(values: &mut Values, access: &Access, ty: Type) -> ValueId {
 /// What an element holds after `store`, given what it held before.
 pub fn after_store(values: &mut Values, store: &Store, before: ValueId) -> ValueId {
     let Some(when) = store.when else { return store.value };
-    let ty = values[store.value].ty;
-    add_folded(values, Node::new(Operation::Select, &[when, store.value, before], ty))
-}
-
-fn truth(values: &Values, id: ValueId) -> Option<bool> {
-    match values[id] {
-        Node { operation: Operation::Constant(bits), ty: Type::BOOL, .. } => Some(bits != 0),
-        _ => None,
-    }
+    truths::select(values, when, [store.value, before], FastMath::default())
 }
 
 /// The element that `id` reads, if it is an unconditional read.

@@ -10,6 +10,7 @@
 mod analysis;
 mod graph;
 mod steps;
+mod truths;
 mod variants;
 
 use heddle_isl::{Context, Error};
@@ -53,6 +54,7 @@ pub fn normalize(isl: &Context, mut scop: Scop) -> Result<Scop, Error> {
 fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
     for _ in 0..MOST_ROUNDS {
         blocks::merge(prover, scop)?;
+        conditions::join_stores(prover, scop)?;
         conditions::make_safe_reads_certain(scop);
         dead::remove(prover, scop)?;
         live_ranges::separate(prover, scop)?;

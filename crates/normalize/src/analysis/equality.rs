@@ -9,6 +9,7 @@ use heddle_scop::{Access, Node, Operation, Polyhedron, Scop, StatementId, Store,
 
 use super::{Point, Prover, Span};
 use crate::graph::{all_stores, commutes, plain_read};
+use crate::truths;
 
 /// How many writes a proof may look through, in a row and in all.
 const DEEPEST: usize = 10;
@@ -72,14 +73,12 @@ impl<'a> Term<'a> {
             Kind::Node(values, id) => {
                 (values[id].clone(), values[id].inputs().map(|id| Kind::Node(values, id)).collect())
             }
-            Kind::Update(values, store, when) => (
-                Node::new(Operation::Select, &[], values[store.value].ty),
-                vec![
-                    Kind::Node(values, when),
-                    Kind::Node(values, store.value),
-                    Kind::Content(&store.access),
-                ],
-            ),
+            Kind::Update(values, store, when) => {
+                let arms = [Kind::Node(values, store.value), Kind::Content(&store.access)];
+                let (when, [then, otherwise]) = truths::positive(values, when, arms);
+                let node = Node::new(Operation::Select, &[], values[store.value].ty);
+                (node, vec![Kind::Node(values, when), then, otherwise])
+            }
             Kind::Content(_) => return None,
         };
         Some((node, inputs.into_iter().map(|kind| Term { at: self.at.clone(), kind }).collect()))

@@ -6,12 +6,13 @@
 
 use heddle_isl::Error;
 use heddle_scop::{
-    Access, Affine, Comparison, Node, Operation, Polyhedron, Scop, Statement, Type, ValueId, Values,
+    Access, Affine, Comparison, FastMath, Node, Operation, Polyhedron, Scop, Statement, Store,
+    Type, ValueId, Values,
 };
 
 use super::domains;
 use crate::analysis::Prover;
-use crate::graph;
+use crate::{graph, truths};
 
 /// Counters and parameters stay below 2^48, so a few terms with smaller factors cannot wrap.
 const LARGEST_FACTOR: u64 = 1 << 10;
@@ -60,6 +61,53 @@ pub fn make_temporary_stores_certain(scop: &mut Scop) {
         }
         scop[id] = graph::rewrite(scop, &statement, &replacements);
     }
+}
+
+/// Joins a statement's conditional stores to one element: `if (c) x = a; else x = b` becomes
+/// `x = c ? a : b`.
+pub fn join_stores(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
+    for id in scop.statement_ids() {
+        if scop[id].stores.iter().all(|store| store.when.is_none()) {
+            continue;
+        }
+        let (mut values, mut stores) = (scop[id].values.clone(), Vec::<Store>::new());
+        for mut store in scop[id].stores.clone() {
+            let mut overwritten = None;
+            for (index, earlier) in stores.iter().enumerate() {
+                if prover.may_overlap(&scop.instances(id), &earlier.access, &store.access)? {
+                    overwritten = (earlier.access == store.access).then_some(index);
+                }
+            }
+            if let (Some(index), Some(when)) = (overwritten, store.when) {
+                let earlier = stores.remove(index);
+                let arms = [store.value, earlier.value];
+                store.value = truths::select(&mut values, when, arms, FastMath::default());
+                store.when = earlier.when.map(|first| truths::or(&mut values, first, when));
+            }
+            store.when = store.when.filter(|&when| !truths::always_holds(&values, when));
+            stores.push(store);
+        }
+        scop[id] = graph::rewrite(scop, &Statement { values, stores, ..scop[id].clone() }, &[]);
+    }
+    Ok(())
+}
+
+/// The affine comparisons of a statement, each with the constraints of one of its outcomes.
+pub fn tests(
+    prover: &Prover,
+    region: &Polyhedron,
+    values: &Values,
+) -> Result<Vec<(ValueId, Vec<Affine>)>, Error> {
+    let mut tests = Vec::new();
+    for (id, node) in values.iter() {
+        let Operation::Compare(comparison) = node.operation else { continue };
+        let operand = |index: usize| exact(prover, region, values, node.operands[index]);
+        let (Some(left), Some(right)) = (operand(0)?, operand(1)?) else { continue };
+        let [holds, fails] =
+            [true, false].map(|holds| outcome(prover, region, comparison, holds, &left, &right));
+        tests.extend(holds?.or(fails?).map(|constraints| (id, constraints)));
+    }
+    Ok(tests)
 }
 
 /// Makes a read unconditional where its statement touches the element in any case.

@@ -12,6 +12,7 @@ use heddle_scop::{
 use super::live_ranges::readers;
 use crate::analysis::{Claim, FIRST_UNKNOWN, Point, Prover};
 use crate::graph::{self, CHEAP, Copier};
+use crate::truths;
 
 /// How many copies of copies may lie between a read and the value that replaces it.
 const LONGEST_CHAIN: usize = 8;
@@ -110,7 +111,9 @@ impl Search<'_> {
         let node = &writer.values[value];
         for (id, _, store) in graph::all_stores(scop) {
             let is_update = |when| {
-                node.operation == Operation::Select && node.operands[..2] == [when, store.value]
+                let (when, [side, _]) = truths::positive(&writer.values, when, [0, 1]);
+                truths::selection(&writer.values, value)
+                    .is_some_and(|(condition, arms)| (condition, arms[side]) == (when, store.value))
             };
             let is_stored =
                 id == at.statement && (store.value == value || store.when.is_some_and(is_update));

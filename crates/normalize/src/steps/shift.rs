@@ -60,6 +60,8 @@ impl Uses {
         let functions = self.written.iter().chain(&self.read).chain(lower);
         let units = functions.filter(|function| function.slope(self.depth).abs() == 1);
         let shifts = units.map(|f| f.clone() * f.slope(self.depth) - Affine::counter(self.depth));
+        // Taking `8 * i` out of `a[8 * i + j]` would turn a rectangle into a thin diagonal band.
+        let shifts = shifts.filter(|shift| shift.counters().all(|d| shift.slope(d).abs() == 1));
         shifts.min_by_key(|shift| self.cost(shift)).unwrap_or_default()
     }
 

@@ -102,6 +102,8 @@ fn a_conditional_update_in_a_register_returns_to_memory() {
     check(
         &[
             "for i in 0..n { t = x[i]; for k in 0..m { if a[i][k] < t { x[i], t = a[i][k], a[i][k] } } }",
+            "for i in 0..n { t = x[i]; for k in 0..m {
+               v = a[i][k]; if v < t { x[i] = v } t = !(v < t) ? t : v } }",
         ],
         "for i in 0..n { for k in 0..m { if (a[i][k] < x[i]) x[i] = a[i][k]; } }",
     );
@@ -226,4 +228,19 @@ fn rows_along_the_diagonal_are_straightened() {
     let scop = normalize(&Context::new(), source).unwrap();
     assert!(scop.to_string().contains("double d[][10];"), "{scop}");
     assert_text(&scop, "for i in 0..n { for j in i..n { d[i][j] += x[j]; } }");
+}
+
+#[test]
+fn a_skipped_diagonal_leaves_a_statement_on_each_side() {
+    let scop = normal("for i in 0..n { for j in 0..n { if i != j { x[i] += a[i][j] } } }");
+    let stores = scop.statements.iter().map(|statement| statement.stores[0].when);
+    assert_eq!(stores.collect::<Vec<_>>(), [None, None], "{scop}");
+}
+
+#[test]
+fn both_arms_of_a_branch_make_one_store() {
+    check(
+        &["for i in 0..n { t = y[i]; if t > 0.0 { x[i] = t } else { x[i] = alpha } }"],
+        "for i in 0..n { x[i] = y[i] > 0.0 ? y[i] : alpha; }",
+    );
 }
