@@ -39,8 +39,10 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     let collected = collect::verdicts(options, &arguments.files, &arguments.flags)?;
     let verdicts = one_a_nest(collected.verdicts)?;
     if verdicts.is_empty() && collected.failures == 0 {
-        eprintln!("heddle: note: no loop reached Heddle; it sees them at -O2 and -O3 only, \
-             and in generic or inline functions only where they are used");
+        eprintln!(
+            "heddle: note: no loop reached Heddle; it sees them at -O2 and -O3 only, \
+             and in generic or inline functions only where they are used"
+        );
     }
     let report = match arguments.format {
         Format::Text => text::render(&verdicts),

@@ -10,6 +10,7 @@ mod crashes;
 mod explain;
 mod install;
 mod invocations;
+mod jscop;
 mod launchers;
 mod switches;
 

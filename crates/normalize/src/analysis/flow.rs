@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use heddle_isl::Error;
-use heddle_scop::{Access, Affine, LoopId, Polyhedron, Scop, StatementId, Subscript};
+use heddle_scop::{Access, Affine, ArrayId, LoopId, Polyhedron, Scop, StatementId, Subscript};
 
 use super::{FIRST_UNKNOWN, Point, Prover, orders, project, tightened};
-use crate::graph::all_stores;
+use crate::graph::{self, all_stores};
 
 /// Past this many regions for one read, the question is left open.
 const MOST_REGIONS: usize = 24;
@@ -90,6 +90,31 @@ impl Prover<'_> {
         let answer = self.search(scop, reader, access, &stores)?;
         self.flows.borrow_mut().insert(question, (stores, answer.clone()));
         Ok(answer)
+    }
+
+    /// As [`Prover::sources`] for a scalar temporary, but where that has no answer, a store that
+    /// certainly precedes the read stands in. The last write is that store or a later one.
+    pub fn earliest_sources(
+        &self,
+        scop: &Scop,
+        reader: StatementId,
+        temporary: ArrayId,
+    ) -> Result<Option<Vec<Source>>, Error> {
+        if let Some(sources) = self.sources(scop, reader, &graph::scalar(temporary))? {
+            return Ok(Some(sources));
+        }
+        let region = scop.instances(reader);
+        for id in (0..reader.0).rev().map(StatementId) {
+            let tied = scop[id].depth();
+            if let Some(store) = scop[id].writes().position(|access| access.array == temporary)
+                && scop[id].shared_depth(&scop[reader]) == tied
+                && self.implies_all(&region, &scop[id].domain)?
+            {
+                let writer = Some(Writer { point: Point::own(scop, id), store, tied });
+                return Ok(Some(vec![Source { region, writer }]));
+            }
+        }
+        Ok(None)
     }
 
     fn search(

@@ -60,7 +60,7 @@ fn stays_in_iteration(
     depth: usize,
 ) -> Result<bool, Error> {
     for reader in readers(scop, temporary) {
-        let Some(sources) = prover.sources(scop, reader, &graph::scalar(temporary))? else {
+        let Some(sources) = prover.earliest_sources(scop, reader, temporary)? else {
             return Ok(false);
         };
         if !sources.iter().all(|source| source.writer.as_ref().is_some_and(|w| w.tied >= depth)) {

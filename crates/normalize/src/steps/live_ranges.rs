@@ -75,7 +75,7 @@ pub fn expand(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
     for temporary in temporaries(scop) {
         let mut private = common_depth(scop, temporary);
         for reader in readers(scop, temporary) {
-            let sources = prover.sources(scop, reader, &scalar(temporary))?;
+            let sources = prover.earliest_sources(scop, reader, temporary)?;
             let ties =
                 sources.iter().flatten().filter_map(|source| Some(source.writer.as_ref()?.tied));
             private = if sources.is_some() { ties.fold(private, usize::min) } else { 0 };
@@ -105,7 +105,7 @@ pub fn survives(
     });
     let threats: Vec<_> = threats.map(|(id, _, store)| (id, &store.access)).collect();
     for reader in readers(scop, temporary) {
-        let Some(sources) = prover.sources(scop, reader, &scalar(temporary))? else {
+        let Some(sources) = prover.earliest_sources(scop, reader, temporary)? else {
             return Ok(false);
         };
         let to = &Point::own(scop, reader);

@@ -9,7 +9,7 @@ use heddle_normalize::normalize;
 use heddle_scop::Scop;
 
 const DECLARATIONS: &str = "
-    double a[][], b[][], c[][], x[], y[], z[], total; i64 bin[]; alternating double u[][];
+    double a[][], b[][], c[][], d[][][], x[], y[], z[], total; i64 bin[]; alternating double u[][];
     const double alpha; local double s, t, v, w; effect i32 errno;";
 
 fn parse(body: &str) -> Scop {
@@ -27,7 +27,8 @@ fn normal(body: &str) -> Scop {
 /// Runs both at several sizes, empty loops included.
 fn assert_equivalent(source: &Scop, result: &Scop) {
     for (seed, (n, m)) in (0..).zip([(0, 2), (1, 1), (2, 0), (2, 3), (4, 2), (5, 5)]) {
-        let parameters = source.parameter_values(&[("n", n), ("m", m)]);
+        let parameters =
+            source.parameter_values(&[("n", n), ("m", m), ("p", 1), ("q", 3), ("r", 2)]);
         let (expected, mut actual) = (source.run(&parameters, seed), result.run(&parameters, seed));
         // A store of what an element already holds may be dropped.
         let fresh = heddle_scop::Machine::new(source, &parameters, seed);

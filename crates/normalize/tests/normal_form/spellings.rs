@@ -172,7 +172,7 @@ fn each_live_range_is_expanded_as_far_as_its_values_allow() {
         &["for i in 0..n { s = 1; for j in 0..m { s *= a[i][j]; b[i][j] += s } }
            s = 0; for i in 0..n { s += x[i] } y[0] += s"],
         "for i in 0..n { s[i] = 1.0; for j in 0..m { s[i] *= a[i][j]; b[i][j] += s[i]; } }
-         s.14 = 0.0; for i in 0..n { s.14 += x[i]; } y[0] += s.14;",
+         s.15 = 0.0; for i in 0..n { s.15 += x[i]; } y[0] += s.15;",
     );
 }
 
@@ -224,10 +224,10 @@ fn cheap_work_on_a_stored_factor_reads_it_back() {
 #[test]
 fn rows_along_the_diagonal_are_straightened() {
     let source =
-        parse("double d[][11]; for i in 0..n { for j in 0..n - i { d[i][j] += x[i + j] } }");
+        parse("double e[][11]; for i in 0..n { for j in 0..n - i { e[i][j] += x[i + j] } }");
     let scop = normalize(&Context::new(), source).unwrap();
-    assert!(scop.to_string().contains("double d[][10];"), "{scop}");
-    assert_text(&scop, "for i in 0..n { for j in i..n { d[i][j] += x[j]; } }");
+    assert!(scop.to_string().contains("double e[][10];"), "{scop}");
+    assert_text(&scop, "for i in 0..n { for j in i..n { e[i][j] += x[j]; } }");
 }
 
 #[test]
@@ -243,4 +243,15 @@ fn both_arms_of_a_branch_make_one_store() {
         &["for i in 0..n { t = y[i]; if t > 0.0 { x[i] = t } else { x[i] = alpha } }"],
         "for i in 0..n { x[i] = y[i] > 0.0 ? y[i] : alpha; }",
     );
+}
+
+#[test]
+fn an_accumulator_finds_its_element_however_intricate_the_bounds_are() {
+    let taps =
+        "for k in max(p - i, 0)..min(p + n - i, q) { for l in max(p - j, 0)..min(p + m - j, q) {";
+    let scop = normal(&format!(
+        "for h in 0..n {{ for i in 0..n {{ for j in 0..m {{
+           s = 1; for g in 0..r {{ {taps} s += a[i + k][j + l] }} }} }} d[h][i][j] = s * 2 }} }} }}"
+    ));
+    assert!(!scop.to_string().contains("local"), "{scop}");
 }
