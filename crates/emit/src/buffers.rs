@@ -8,7 +8,7 @@ use crate::program::{Buffer, Extent, Layout};
 /// Buffers and their rows start on cache lines.
 const LINE: i64 = 64;
 /// With more than this the original runs.
-const MOST_BYTES: i64 = 1 << 30;
+const MOST_BYTES: i64 = 1 << 28;
 
 /// Where a buffer's elements are.
 #[derive(Clone)]

@@ -195,7 +195,13 @@ impl Generator<'_> {
                     let runs = self.logical_and(point.mask.map(|mask| self.any(mask)), uniform);
                     self.when(runs, |generator| generator.store(&element, value, point.mask));
                 }
-                _ => self.store(&element, value, self.active(point.mask, when)),
+                // Masked stores are slow on many processors, and data often masks all lanes.
+                Some(_) => {
+                    let active = self.active(point.mask, when);
+                    let runs = active.map_or(self.truth(true), |active| self.any(active));
+                    self.when(runs, |generator| generator.store(&element, value, active));
+                }
+                None => self.store(&element, value, point.mask),
             }
         }
     }

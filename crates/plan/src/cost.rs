@@ -17,7 +17,7 @@ const CYCLES_PER_CACHED_BYTE: f64 = 0.01;
 /// A new line on each iteration defeats the prefetchers and the TLB.
 const CYCLES_PER_FAR_LINE: f64 = 3.0;
 /// The page faults of a large allocation.
-const CYCLES_PER_FRESH_BYTE: f64 = 0.5;
+const CYCLES_PER_FRESH_BYTE: f64 = 1.5;
 const CYCLES_TO_START_A_LOOP: f64 = 4.0;
 const CYCLES_PER_CALL: f64 = 20.0;
 const CYCLES_TO_FORK: f64 = 10_000.0;
