@@ -239,7 +239,7 @@ impl<'a> Generator<'a> {
         self.groups.retain(|&open| Some(open) != group);
         let group = group.filter(|_| shape.level >= self.reuses_below);
         self.reuses_below = self.reuses_below.max(reused_before);
-        let is_finished = self.tile.rows * self.tile.width > 1 || shape.is_short;
+        let is_finished = self.tile.rows * self.tile.width > 1 || shape.is_finished;
         self.mark_loop(latch, is_finished, group);
     }
 

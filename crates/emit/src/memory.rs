@@ -61,7 +61,7 @@ impl Generator<'_> {
                 self.vector_of(&lanes)
             }
             Spread::Ascending | Spread::Descending => {
-                let start = self.start(element, &spread, mask);
+                let start = self.start(element, &spread, mask.filter(|_| !is_certain));
                 let loaded = match mask {
                     None => self.builder.load(vector, start, ALIGNMENT),
                     Some(mask) => {
@@ -82,6 +82,7 @@ impl Generator<'_> {
         value
     }
 
+    /// Some lane of the row must run.
     pub fn store(&mut self, element: &Element, value: Value, mask: Option<Value>) {
         let ty = value.ty().element().unwrap_or(value.ty());
         if let Some((slot, ty)) = self.register(element, ty) {
@@ -110,7 +111,7 @@ impl Generator<'_> {
                 }
             }
             Spread::Ascending | Spread::Descending => {
-                let start = self.start(element, &spread, mask);
+                let start = self.start(element, &spread, None);
                 let data = self.in_memory_order(value, &spread);
                 let store = match mask {
                     None => self.builder.store(data, start, ALIGNMENT),
@@ -199,7 +200,7 @@ impl Generator<'_> {
         }
     }
 
-    /// The lowest address of adjacent lanes.
+    /// The lowest address of adjacent lanes. With a mask, their row need not exist.
     fn start(&mut self, element: &Element, spread: &Spread, mask: Option<Value>) -> Value {
         let lane = if *spread == Spread::Descending { self.tile.width - 1 } else { 0 };
         self.prefetch(element);

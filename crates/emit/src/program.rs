@@ -50,8 +50,8 @@ pub struct LoopShape {
     pub step: i64,
     pub freedom: Freedom,
     pub threaded: bool,
-    /// Whether it covers a few points at most, so that unrolling or vectorizing it would lose.
-    pub is_short: bool,
+    /// Whether LLVM should neither unroll nor vectorize it.
+    pub is_finished: bool,
 }
 
 /// One statement for each point of the register tile.

@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use heddle_isl::Error;
-use heddle_scop::{Affine, StatementId};
+use heddle_scop::{Affine, Polyhedron, StatementId};
 
 use crate::part::Part;
 use crate::profile::usual_position;
@@ -34,7 +34,7 @@ pub(crate) fn forward_rows(
 }
 
 /// Rows for a side of a register tile. Those of a cache tile around it are best, because the
-/// two then have the same edges.
+/// two then have the same edges. Otherwise they start at zero, so that the first tile is whole.
 pub(crate) fn axis_rows(
     part: &Part<'_>,
     leader: StatementId,
@@ -46,7 +46,15 @@ pub(crate) fn axis_rows(
     };
     match part.loops.iter().rfind(is_along) {
         Some(tile) => Ok(Some(part.statements().map(|id| (id, tile.rows[&id].clone())).collect())),
-        None => forward_rows(part, leader, depth),
+        None => {
+ let bounds = Polyhedron::new(part.statement(leader).domain.iter().cloned()).bounds(depth);
+ let first = match &bounds.lower[..] {
+   [only] if only.divisor == 1 && only.numerator.is_invariant() => only.numerator.clone(),
+   _ => Affine::constant(0),
+ };
+ let rows = forward_rows(part, leader, depth)?;
+ Ok(rows.map(|rows| rows.into_iter().map(|(id, row)| (id, row - first.clone())).collect()))
+ }
     }
 }
 

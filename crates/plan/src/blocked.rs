@@ -17,7 +17,7 @@ use crate::part::Part;
 use crate::profile::Motion;
 use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
 use crate::search::{Attempt, Best, Search, in_sequence, source_order};
-use crate::{Loop, LoopKind, Packed, Rows, Side, Tree};
+use crate::{Freedom, Loop, LoopKind, Packed, Rows, Side, Tree};
 
 /// The counters of one update.
 #[derive(Clone, Copy)]
@@ -237,19 +237,43 @@ impl Blocking<'_> {
         for (tree, (cut, _)) in inner.iter_mut().zip(&cuts) {
             *tree = cut.keep(part, Side::From, tree.clone());
         }
-        let points = [1, 0].map(|side| Loop::new(self.side(part, side), 1));
-        let Some(at_point) = inside.enter_all(points)? else { return Ok(None) };
-        let Some(rest) = source_order(&at_point)? else { return Ok(None) };
-        let late = |body, (cut, _): &(Cut, Update)| cut.keep(&inside, Side::From, body);
-        inner.push(cuts.iter().fold(at_point.close(&inside, rest), late));
-        trees.push(inside.close(part, Tree::Sequence(inner)));
+        let Some(late) = self.narrow().late_terms(&inside, &cuts)? else { return Ok(None) };
+        inner.push(late);
+trees.push(inside.close(part, Tree::Sequence(inner)));
         Ok(Some(Tree::Sequence(trees)))
+    }
+
+    /// What is left of a register tile: point by point, or at once along a side that is not cut.
+    fn late_terms(&self, part: &Part<'_>, cuts: &[(Cut, Update)]) -> Attempt {
+        let [rows, columns] = [0, 1].map(|side| self.side(part, side));
+        let [height, length] = self.sizes.register_tile();
+        let lanes = Loop::axis(columns.clone(), length, LoopKind::Lanes { width: self.sizes.width });
+        let by_column = part.enter(Loop::new(columns, 1))?;
+        let by_row = part.enter(Loop::new(rows.clone(), 1))?;
+        let mut orders = Vec::new();
+        if let Some(by_column) = by_column {
+            orders.push(by_column.enter(Loop::new(rows.clone(), 1))?);
+            let jammed = by_column.enter(Loop::axis(rows, height, LoopKind::Jam))?;
+            orders.push(jammed.filter(|inside| inside.jam().is_some_and(|jam| jam.freedom == Freedom::Parallel)));
+        }
+        if let Some(by_row) = by_row {
+            orders.push(enter_lanes(&by_row, lanes)?);
+        }
+        let mut best = Best::new(part);
+        for inside in orders.into_iter().flatten() {
+            let late = |body, (cut, _): &(Cut, Update)| cut.keep(part, Side::From, body);
+            let body = source_order(&inside)?.map(|body| inside.close(part, body));
+            best.consider(body.map(|body| cuts.iter().fold(body, late)));
+        }
+        Ok(best.tree())
     }
 
     /// The same blocking with a register tile that leaves few terms on the diagonal.
     fn narrow(&self) -> Self {
-        let shape = TileShape { vectors: self.sizes.shape.vectors.min(2), ..self.sizes.shape };
-        Self {
+        let TileShape { rows, vectors } = self.sizes.shape;
+        let vectors = vectors.min(8 / self.sizes.width).max(1);
+        let shape = TileShape { rows: if vectors == 1 && rows == 6 { 8 } else { rows }, vectors };
+Self {
             search: self.search,
             sides: self.sides.clone(),
             sizes: Sizes { shape, ..self.sizes },

@@ -37,6 +37,13 @@ pub(crate) fn plain_cycles(part: &Part<'_>, tree: &Tree) -> f64 {
     Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.total(tree)
 }
 
+/// Whether the plain compiler's code is already fast while its data is in the cache.
+pub(crate) fn is_plain_fast(part: &Part<'_>, tree: &Tree) -> bool {
+    let vectorizes = part.problem.settings.plain_vectorizes;
+    let instances: f64 = part.problem.profile(part.heaviest()).extents.iter().product();
+    Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.body(tree) < instances
+}
+
 struct Estimate<'a> {
     problem: &'a Problem<'a>,
     /// The loops around the current node, each with a number that identifies it.
@@ -183,9 +190,7 @@ impl<'a> Estimate<'a> {
                 shape.lanes = Some((counter, lanes, 4.0));
             }
             // What LLVM's unrolled vector loop leaves over takes about as long as two iterations.
-            let leftovers = by_llvm.map_or(0.0, |_| {
-                crate::tune("LEFT", 2) as f64 * executions(&levels[..levels.len() - 1])
-            });
+            let leftovers = by_llvm.map_or(0.0, |_| 2.0 * executions(&levels[..levels.len() - 1]));
             iterations = iterations.max(executions(&levels) / by_llvm.unwrap_or(1.0) + leftovers);
             self.add_pressure(id, statements, shape, &mut pressure);
             if is_innermost && by_llvm.is_none() {

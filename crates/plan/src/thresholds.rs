@@ -3,14 +3,18 @@
 use heddle_isl::{Context, Error};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
 
+use crate::cost::is_plain_fast;
 use crate::part::Problem;
+use crate::search::source_order;
 use crate::profile::usual_position;
 use crate::{Declined, Leaf, LoopKind, Tree};
 
-/// The instances that repay the guard and the edges of register tiles.
+/// The instances that repay the guard, the buffers and the edges of register tiles.
 const LEAST_WORK: i64 = 8_000;
-/// The instances that also repay allocating and filling buffers.
-const LEAST_PACKED_WORK: i64 = 30_000;
+/// The sides of a factorization that repay its scalar diagonal, against slow and fast plain code.
+const LEAST_SIDES: [i64; 2] = [72, 160];
+/// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
+const LEAST_GRID_POINTS: i64 = 400_000;
 
 /// Tests on the loops of the statement with the most instances.
 pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
@@ -28,7 +32,15 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     };
 
     let packs = leaf.loops.iter().any(|outer| !outer.packed.is_empty());
-    let work = if packs { LEAST_PACKED_WORK } else { LEAST_WORK };
+    let whole = problem.whole();
+    let is_plain_fast = source_order(&whole)?.is_some_and(|plain| is_plain_fast(&whole, &plain));
+    let is_cut_twice = leaf.windows.iter().any(|window| window.levels.len() > 1);
+    let side = LEAST_SIDES[usize::from(is_plain_fast)];
+    let work = match (packs && !leaf.windows.is_empty(), is_cut_twice) {
+        (false, _) => LEAST_WORK,
+        (true, false) => side.pow(3) / 4,
+        (true, true) => side.pow(3),
+    };
     let mut thresholds = vec![along(&mut (0..extents.len()), work)];
     for (level, outer) in leaf.loops.iter().enumerate() {
         let mut counter = leaf.row(level).counters().next_back().into_iter();
@@ -39,10 +51,9 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
             LoopKind::Serial => {}
         }
     }
-    if let Some(time) = time_counter(leaf).filter(|_| problem.settings.plain_vectorizes) {
-        // A grid that fits in the cache gains nothing from time tiles.
-        let points = problem.target.l2_bytes / 8;
-        thresholds.push(along(&mut (time + 1..extents.len()), points));
+    if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
+        
+        thresholds.push(along(&mut (time + 1..extents.len()), LEAST_GRID_POINTS));
         thresholds.push(along(&mut std::iter::once(time), 3));
     }
 

@@ -104,8 +104,9 @@ fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
             (tune("TT", 32), vec![tune("TI", (points / tune("TJ", 1024)).max(4)), tune("TJ", 1024)])
         }
         _ => {
-            let side = (points / 192).isqrt().max(4);
-            (tune("TT3", 8), vec![tune("TI", side), tune("TJ", side), 512])
+            // Rows of three-dimensional grids are short, so they stay whole.
+ let side = (points / 192).isqrt().max(4);
+            (tune("TT3", 8), vec![tune("TI", side), tune("TJ", side)])
         }
     }
 }

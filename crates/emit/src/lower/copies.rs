@@ -92,11 +92,8 @@ impl Lowering<'_> {
         if copy.sources.iter().any(is_across) {
             levels.sort_by_key(|&inner| matches!(leaf.loops[inner].kind, LoopKind::Lanes { .. }));
             let row = levels.iter().rfind(|&&inner| leaf.loops[inner].kind == LoopKind::Serial);
-            copy.lookahead = row.map(|&level| Lookahead {
-                level,
-                iterations: heddle_plan::tune("PFP", 2),
-                is_for_jumps: true,
-            });
+            copy.lookahead =
+                row.map(|&level| Lookahead { level, iterations: 2, is_for_jumps: true });
         }
         Ok(levels.iter().rev().fold(Nest::Leaf(Box::new(copy)), |body, &inner| {
             let freedom = heddle_plan::Freedom::Parallel;

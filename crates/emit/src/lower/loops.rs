@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use heddle_plan::LoopKind;
-use heddle_scop::{Access, Affine, Binary, Node, Operation, Polyhedron, Range, Subscript};
+use heddle_scop::{
+    Access, Affine, Binary, Node, Operation, Polyhedron, Range, Stride, Subscript, ValueId,
+};
 
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest};
@@ -128,8 +130,10 @@ impl Lowering<'_> {
             && if is_axis(&shape) { inner.is_empty() } else { !inner.iter().any(is_axis) };
         let body = self.code(body, &Position { loops, known, is_split: at.is_split || splits })?;
         let work = if shape.threaded { self.extents(&leaves, level)? } else { Vec::new() };
+        let is_finished =
+            shape.is_finished || inner.is_empty() && self.has_strided_hazard(&body, level);
         let inner_loop = Loop {
-            shape,
+            shape: LoopShape { is_finished, ..shape },
             bounds: common.bounds(level),
             hull,
             floor: floor.cloned().unwrap_or_default(),
@@ -214,6 +218,29 @@ impl Lowering<'_> {
         Ok(work)
     }
 
+    /// Whether a store is followed by another access to its array, which the loop walks in strides.
+    /// In a loop marked parallel, LLVM's vectorizer would merge such accesses across each other.
+    fn has_strided_hazard(&self, code: &Code, level: usize) -> bool {
+        let mut written = BTreeSet::new();
+        code.works().into_iter().any(|work| {
+            let values = &work.statement.values;
+            let is_strided = |access: &Access, value: ValueId| {
+                let strides = self.scop.arrays.get(access.array.0).map_or(&[][..], |a| &a.strides);
+                access.subscripts.iter().zip(strides).any(|pair| match pair {
+                    (Subscript::Affine(position), Stride::Constant(bytes)) => {
+                        (position.slope(level) * bytes).abs() > values[value].ty.bytes()
+                    }
+                    _ => false,
+                })
+            };
+            let mut reads = work.used_reads().into_iter();
+            reads.any(|(id, read)| written.contains(&read.array) && is_strided(read, id))
+                || work.statement.stores.iter().any(|store| {
+                    !written.insert(store.access.array) && is_strided(&store.access, store.value)
+                })
+        })
+    }
+
     /// Whether `code` has rare calls, and wrong results in their place could harm only registers.
     fn may_skip_rare_calls(&self, code: &Code) -> bool {
         let works = code.works();
@@ -292,12 +319,10 @@ impl Lowering<'_> {
 /// The innermost loop of a crosswise tile has more rows than the prefetchers follow, and a serial
 /// one under lanes may jump from row to row.
 fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
-    let &LoopShape { level, kind, is_short, .. } = loops.last()?;
+    let &LoopShape { level, kind, is_finished, .. } = loops.last()?;
     match kind {
-        LoopKind::Jam => {
-            Some(Lookahead { level, iterations: heddle_plan::tune("PFJ", 3), is_for_jumps: false })
-        }
-        LoopKind::Serial if !is_short => {
+        LoopKind::Jam => Some(Lookahead { level, iterations: 3, is_for_jumps: false }),
+        LoopKind::Serial if !is_finished => {
             Some(Lookahead { level, iterations: 12, is_for_jumps: true })
         }
         _ => None,

@@ -97,5 +97,5 @@ fn shape(leaf: &Leaf<'_>, level: usize) -> LoopShape {
     let is_short = leaf.loops[..level].iter().any(|tile| !tile.is_axis() && tile.step <= SHORT)
         && !leaf.windows.is_empty();
     let (kind, step, freedom, threaded) = (outer.kind, outer.step, outer.freedom, outer.threaded);
-    LoopShape { level, kind, step, freedom, threaded, is_short }
+    LoopShape { level, kind, step, freedom, threaded, is_finished: is_short }
 }
