@@ -47,14 +47,18 @@ pub(crate) fn axis_rows(
     match part.loops.iter().rfind(is_along) {
         Some(tile) => Ok(Some(part.statements().map(|id| (id, tile.rows[&id].clone())).collect())),
         None => {
- let bounds = Polyhedron::new(part.statement(leader).domain.iter().cloned()).bounds(depth);
- let first = match &bounds.lower[..] {
-   [only] if only.divisor == 1 && only.numerator.is_invariant() => only.numerator.clone(),
-   _ => Affine::constant(0),
- };
- let rows = forward_rows(part, leader, depth)?;
- Ok(rows.map(|rows| rows.into_iter().map(|(id, row)| (id, row - first.clone())).collect()))
- }
+            let bounds =
+                Polyhedron::new(part.statement(leader).domain.iter().cloned()).bounds(depth);
+            let first = match &bounds.lower[..] {
+                [only] if only.divisor == 1 && only.numerator.is_invariant() => {
+                    only.numerator.clone()
+                }
+                _ => Affine::constant(0),
+            };
+            let rows = forward_rows(part, leader, depth)?;
+            Ok(rows
+                .map(|rows| rows.into_iter().map(|(id, row)| (id, row - first.clone())).collect()))
+        }
     }
 }
 

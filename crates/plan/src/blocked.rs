@@ -14,7 +14,7 @@ use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, 
 use crate::align::forward_rows;
 use crate::cuts::Cut;
 use crate::part::Part;
-use crate::profile::Motion;
+use crate::profile::{Motion, typed_accesses};
 use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
 use crate::search::{Attempt, Best, Search, in_sequence, source_order};
 use crate::{Freedom, Loop, LoopKind, Packed, Rows, Side, Tree};
@@ -52,8 +52,15 @@ pub(crate) fn consider_all(
 ) -> Result<(), Error> {
     let leader = part.heaviest();
     let free = &part.free[&leader];
-    let mut blockings = Best::without_margin(part);
-    for (&row, &column) in free.iter().flat_map(|r| free.iter().map(move |c| (r, c))) {
+    let mut columns = free.clone();
+    columns.sort_by_key(|&depth| {
+        let (scop, profile) = (part.problem.scop, part.problem.profile(leader));
+        let mut writes = typed_accesses(&scop[leader]).filter(|(.., writes)| *writes);
+        writes.any(|(access, ty, _)| profile.motion(scop, access, ty, depth) == Motion::Far)
+    });
+    // Columns that follow the output through memory come first, and others must be far better.
+    let mut blockings = Best::with_margin(part, 0.7);
+    for (&row, &column) in columns.iter().flat_map(|c| free.iter().map(move |r| (r, c))) {
         let Some(update) = Update::of(part, leader, row, column) else { continue };
         let sides = (forward_rows(part, leader, row)?, forward_rows(part, leader, column)?);
         if let (Some(rows), Some(columns)) = sides {
@@ -239,7 +246,7 @@ impl Blocking<'_> {
         }
         let Some(late) = self.narrow().late_terms(&inside, &cuts)? else { return Ok(None) };
         inner.push(late);
-trees.push(inside.close(part, Tree::Sequence(inner)));
+        trees.push(inside.close(part, Tree::Sequence(inner)));
         Ok(Some(Tree::Sequence(trees)))
     }
 
@@ -247,14 +254,19 @@ trees.push(inside.close(part, Tree::Sequence(inner)));
     fn late_terms(&self, part: &Part<'_>, cuts: &[(Cut, Update)]) -> Attempt {
         let [rows, columns] = [0, 1].map(|side| self.side(part, side));
         let [height, length] = self.sizes.register_tile();
-        let lanes = Loop::axis(columns.clone(), length, LoopKind::Lanes { width: self.sizes.width });
+        let lanes =
+            Loop::axis(columns.clone(), length, LoopKind::Lanes { width: self.sizes.width });
         let by_column = part.enter(Loop::new(columns, 1))?;
         let by_row = part.enter(Loop::new(rows.clone(), 1))?;
         let mut orders = Vec::new();
         if let Some(by_column) = by_column {
             orders.push(by_column.enter(Loop::new(rows.clone(), 1))?);
             let jammed = by_column.enter(Loop::axis(rows, height, LoopKind::Jam))?;
-            orders.push(jammed.filter(|inside| inside.jam().is_some_and(|jam| jam.freedom == Freedom::Parallel)));
+            orders.push(
+                jammed.filter(|inside| {
+                    inside.jam().is_some_and(|jam| jam.freedom == Freedom::Parallel)
+                }),
+            );
         }
         if let Some(by_row) = by_row {
             orders.push(enter_lanes(&by_row, lanes)?);
@@ -273,7 +285,7 @@ trees.push(inside.close(part, Tree::Sequence(inner)));
         let TileShape { rows, vectors } = self.sizes.shape;
         let vectors = vectors.min(8 / self.sizes.width).max(1);
         let shape = TileShape { rows: if vectors == 1 && rows == 6 { 8 } else { rows }, vectors };
-Self {
+        Self {
             search: self.search,
             sides: self.sides.clone(),
             sizes: Sizes { shape, ..self.sizes },

@@ -592,6 +592,8 @@ fn timing(node: &Node) -> (f64, f64) {
     let slow = if node.ty == Type::Float { (3.5, 11.0) } else { (5.0, 14.0) };
     match &node.operation {
         Operation::Constant(_) | Operation::Input(_) | Operation::Freeze => (0.0, 0.0),
+        // It nearly always folds into the next operation.
+        Operation::Negate => (0.0, 0.0),
         Operation::Binary(Binary::FDiv) => slow,
         Operation::Intrinsic(name) if name == "llvm.sqrt" => (1.7 * slow.0, 1.4 * slow.1),
         Operation::Call { rare: true, .. } => (0.5, 0.0),

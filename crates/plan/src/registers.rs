@@ -4,12 +4,12 @@
 //! terms in ascending `j`, while several sums advance at once. Lanes do the same in one vector.
 
 use heddle_isl::Error;
-use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Storage, Subscript};
+use heddle_scop::{Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript};
 
 use crate::align::axis_rows;
 use crate::part::{Edge, Part};
 use crate::profile::{Motion, typed_accesses};
-use crate::search::{Attempt, Best, Search, far_accesses, source_order};
+use crate::search::{Attempt, Best, Search, far_accesses, in_sequence, source_order};
 use crate::{Freedom, Held, Loop, LoopKind, Rows};
 
 /// The most operations in one register tile, which bounds code growth and compile time.
@@ -79,15 +79,57 @@ pub(crate) fn consider_lanes(part: &Part<'_>, best: &mut Best<'_>) -> Result<(),
             continue;
         }
         let Some(rows) = axis_rows(part, leader, depth)? else { continue };
-        let width = vector_width(part, &rows);
-        for vectors in vector_counts(part, leader, depth, width) {
+        // Each lane of a scattered read needs its own address, and there are few integer registers.
+ let most_lanes = if scatters(part, leader, depth) { 8 } else { i64::MAX };
+ let width = vector_width(part, &rows).min(most_lanes);
+ for vectors in vector_counts(part, leader, depth, width) {
             let lanes = Loop::axis(rows.clone(), width * vectors, LoopKind::Lanes { width });
             if let Some(inside) = enter_lanes(part, lanes)? {
-                best.consider(source_order(&inside)?.map(|body| inside.close(part, body)));
+                best.consider(under_lanes(&inside)?.map(|body| inside.close(part, body)));
             }
         }
     }
     Ok(())
+}
+
+/// Whether some read is strided along `depth`, and repeated in the loops inside it.
+fn scatters(part: &Part<'_>, id: StatementId, depth: usize) -> bool {
+    let (scop, profile) = (part.problem.scop, part.problem.profile(id));
+    typed_accesses(&scop[id]).any(|(access, ty, writes)| {
+        let moves_inside = |&other: &usize| other != depth && profile.moves(access).has(other);
+        !writes && profile.motion(scop, access, ty, depth) == Motion::Far && part.free[&id].iter().any(moves_inside)
+    })
+}
+
+/// The source's order, except that the pieces of a loop such as `j < i` and `j > i` get a loop
+/// each, in which only the iterations near the diagonal need masks.
+fn under_lanes(part: &Part<'_>) -> Attempt {
+    let runs = part.runs();
+    if !part.allows_sequence(&runs) {
+        return source_order(part);
+    }
+    in_sequence(part, &runs, |run| {
+        let mut pieces: Vec<Vec<StatementId>> = Vec::new();
+        for component in run.components(false) {
+            match pieces.last_mut() {
+                Some(last) if share_iterations(run, last, &component)? => last.extend(component),
+                _ => pieces.push(component),
+            }
+        }
+        pieces.iter_mut().for_each(|piece| piece.sort());
+        in_sequence(run, &pieces, source_order)
+    })
+}
+
+fn share_iterations(part: &Part<'_>, some: &[StatementId], others: &[StatementId]) -> Result<bool, Error> {
+    for (&one, &other) in some.iter().flat_map(|one| others.iter().map(move |other| (one, other))) {
+        let (one, other) = (part.statement(one), part.statement(other));
+        let both = Polyhedron::new(one.domain.iter().chain(&other.domain).cloned());
+        if one.loops != other.loops || !part.problem.is_empty(both)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Goes inside a vector loop, if it is parallel and every store differs from lane to lane.

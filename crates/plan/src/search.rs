@@ -36,12 +36,11 @@ pub(crate) struct Best<'a> {
 
 impl<'a> Best<'a> {
     pub fn new(part: &'a Part<'a>) -> Self {
-        Self { part, found: None, margin: 0.93 }
+        Self::with_margin(part, 0.93)
     }
 
-    /// For trees of which none is simpler than another.
-    pub fn without_margin(part: &'a Part<'a>) -> Self {
-        Self { part, found: None, margin: 1.0 }
+    pub fn with_margin(part: &'a Part<'a>, margin: f64) -> Self {
+        Self { part, found: None, margin }
     }
 
     pub fn consider(&mut self, tree: Option<Tree>) {

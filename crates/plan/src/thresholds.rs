@@ -5,8 +5,8 @@ use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Thresh
 
 use crate::cost::is_plain_fast;
 use crate::part::Problem;
-use crate::search::source_order;
 use crate::profile::usual_position;
+use crate::search::source_order;
 use crate::{Declined, Leaf, LoopKind, Tree};
 
 /// The instances that repay the guard, the buffers and the edges of register tiles.
@@ -52,7 +52,6 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         }
     }
     if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
-        
         thresholds.push(along(&mut (time + 1..extents.len()), LEAST_GRID_POINTS));
         thresholds.push(along(&mut std::iter::once(time), 3));
     }

@@ -105,7 +105,7 @@ fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
         }
         _ => {
             // Rows of three-dimensional grids are short, so they stay whole.
- let side = (points / 192).isqrt().max(4);
+            let side = (points / 192).isqrt().max(4);
             (tune("TT3", 8), vec![tune("TI", side), tune("TJ", side)])
         }
     }
