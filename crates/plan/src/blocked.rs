@@ -19,6 +19,9 @@ use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_
 use crate::search::{Attempt, Best, Search, in_sequence, source_order};
 use crate::{Freedom, Loop, LoopKind, Packed, Rows, Side, Tree};
 
+/// The length of a cache tile along a side at which terms are cut.
+const CUT_SIDE: i64 = 96;
+
 /// The counters of one update.
 #[derive(Clone, Copy)]
 struct Update {
@@ -158,9 +161,9 @@ impl Sizes {
         }
         // One sliver of the rows' operands stays in L1, and the columns' operands in L2.
         let term_bytes = operands * target.vector_bytes / width;
-        let terms = (tune("KC", 2048) / term_bytes).clamp(64, 512);
-        let columns = target.l2_bytes * tune("L2", 50) / 100 / (terms * term_bytes);
-        let rows = if settings.parallel { 144 } else { tune("MC", 1020) };
+        let terms = (2048 / term_bytes).clamp(64, 512);
+        let columns = target.l2_bytes / 2 / (terms * term_bytes);
+        let rows = if settings.parallel { 144 } else { 1020 };
         Self {
             shape,
             width,
@@ -176,11 +179,6 @@ impl Sizes {
     }
 }
 
-/// Temporary.
-pub fn tune(name: &str, usual: i64) -> i64 {
-    std::env::var(format!("TUNE_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
-}
-
 impl Blocking<'_> {
     fn tile(&self, part: &Part<'_>) -> Attempt {
         let mut steps = [self.sizes.rows, self.sizes.columns];
@@ -191,7 +189,7 @@ impl Blocking<'_> {
             for (cut, _) in self.cuts(&group)? {
                 for side in cut.sides.iter().map(|back| 1 - back) {
                     let unit = self.sizes.register_tile()[side];
-                    steps[side] = steps[side].min((tune("DIAG", 96) / unit).max(2) * unit);
+                    steps[side] = steps[side].min((CUT_SIDE / unit).max(2) * unit);
                 }
             }
         }

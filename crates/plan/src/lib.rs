@@ -22,7 +22,6 @@ mod tree;
 use heddle_isl::Context;
 use heddle_scop::{Affine, Scop};
 
-pub use blocked::tune;
 use part::Problem;
 pub use target::Target;
 pub use tree::{

@@ -4,7 +4,9 @@
 //! terms in ascending `j`, while several sums advance at once. Lanes do the same in one vector.
 
 use heddle_isl::Error;
-use heddle_scop::{Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript};
+use heddle_scop::{
+    Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript,
+};
 
 use crate::align::axis_rows;
 use crate::part::{Edge, Part};
@@ -80,9 +82,9 @@ pub(crate) fn consider_lanes(part: &Part<'_>, best: &mut Best<'_>) -> Result<(),
         }
         let Some(rows) = axis_rows(part, leader, depth)? else { continue };
         // Each lane of a scattered read needs its own address, and there are few integer registers.
- let most_lanes = if scatters(part, leader, depth) { 8 } else { i64::MAX };
- let width = vector_width(part, &rows).min(most_lanes);
- for vectors in vector_counts(part, leader, depth, width) {
+        let most_lanes = if scatters(part, leader, depth) { 8 } else { i64::MAX };
+        let width = vector_width(part, &rows).min(most_lanes);
+        for vectors in vector_counts(part, leader, depth, width) {
             let lanes = Loop::axis(rows.clone(), width * vectors, LoopKind::Lanes { width });
             if let Some(inside) = enter_lanes(part, lanes)? {
                 best.consider(under_lanes(&inside)?.map(|body| inside.close(part, body)));
@@ -97,7 +99,9 @@ fn scatters(part: &Part<'_>, id: StatementId, depth: usize) -> bool {
     let (scop, profile) = (part.problem.scop, part.problem.profile(id));
     typed_accesses(&scop[id]).any(|(access, ty, writes)| {
         let moves_inside = |&other: &usize| other != depth && profile.moves(access).has(other);
-        !writes && profile.motion(scop, access, ty, depth) == Motion::Far && part.free[&id].iter().any(moves_inside)
+        !writes
+            && profile.motion(scop, access, ty, depth) == Motion::Far
+            && part.free[&id].iter().any(moves_inside)
     })
 }
 
@@ -121,7 +125,11 @@ fn under_lanes(part: &Part<'_>) -> Attempt {
     })
 }
 
-fn share_iterations(part: &Part<'_>, some: &[StatementId], others: &[StatementId]) -> Result<bool, Error> {
+fn share_iterations(
+    part: &Part<'_>,
+    some: &[StatementId],
+    others: &[StatementId],
+) -> Result<bool, Error> {
     for (&one, &other) in some.iter().flat_map(|one| others.iter().map(move |other| (one, other))) {
         let (one, other) = (part.statement(one), part.statement(other));
         let both = Polyhedron::new(one.domain.iter().chain(&other.domain).cloned());

@@ -46,13 +46,6 @@ impl<'a> Best<'a> {
     pub fn consider(&mut self, tree: Option<Tree>) {
         let Some(tree) = tree else { return };
         let cycles = cost::cycles(self.part, &tree);
-        if (self.part.loops.len() as i64) < blocked::tune("TRACE", 0) {
-            let plan = crate::Plan::new(
-                self.part.problem.scop,
-                self.part.close(&self.part.problem.whole(), tree.clone()),
-            );
-            eprintln!("-- {cycles:.3e}\n{}", plan.pseudo_code(self.part.problem.scop));
-        }
         if self.found.as_ref().is_none_or(|(_, least)| cycles < least * self.margin) {
             self.found = Some((tree, cycles));
         }

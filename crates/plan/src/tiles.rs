@@ -6,7 +6,7 @@ use heddle_isl::{Error, Extreme};
 use heddle_scop::{Affine, StatementId, Subscript};
 
 use crate::align::{forward_rows, spatial_rows};
-use crate::blocked::tune;
+
 use crate::part::Part;
 use crate::profile::typed_accesses;
 use crate::search::{Attempt, Search, far_accesses, outermost_rows};
@@ -32,7 +32,7 @@ pub(crate) fn in_space(search: &Search, part: &Part<'_>) -> Attempt {
         return Ok(None);
     }
     let bytes = part.problem.profile(leader).lane_bytes(part.statement(leader), inner);
-    let side = if part.problem.settings.force { 24 } else { tune("SQ", 256) / bytes.max(4) };
+    let side = if part.problem.settings.force { 24 } else { 256 / bytes.max(4) };
     let sides = (forward_rows(part, leader, outer)?, forward_rows(part, leader, inner)?);
     let (Some(outer), Some(inner)) = sides else { return Ok(None) };
     tiled(search, part, vec![Loop::new(outer, side), Loop::new(inner, side)])
@@ -81,6 +81,9 @@ fn tiled(search: &Search, part: &Part<'_>, mut loops: Vec<Loop>) -> Attempt {
 
 /// The time steps in a tile, and its sides from the outermost to the long innermost one.
 fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
+    const ROW: i64 = 1024;
+    /// Rows of three-dimensional grids are about this long, and stay whole.
+    const SHORT_ROW: i64 = 192;
     if part.problem.settings.force {
         return (3, [5, 7, 40][3 - dimensions..].to_vec());
     }
@@ -97,17 +100,15 @@ fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
     }
     let point_bytes = arrays.iter().map(|(_, bytes)| bytes).sum::<i64>().max(1);
     let target = part.problem.target;
-    let points = target.l2_bytes * tune("TP", 50) / 100 / point_bytes;
+    let points = target.l2_bytes / 2 / point_bytes;
+    // Sides are multiples of four, so that jammed rows fill them.
+    let side = |points: i64| (points / 4).max(1) * 4;
+    // Threads take turns on the tiles of time, so they need more of them.
+    let steps = if part.problem.settings.parallel { 16 } else { 32 };
     match dimensions {
         1 => (128, vec![(target.l1_bytes * 3 / 4 / point_bytes / 64).max(4) * 64]),
-        2 => {
-            (tune("TT", 32), vec![tune("TI", (points / tune("TJ", 1024)).max(4)), tune("TJ", 1024)])
-        }
-        _ => {
-            // Rows of three-dimensional grids are short, so they stay whole.
-            let side = (points / 192).isqrt().max(4);
-            (tune("TT3", 8), vec![tune("TI", side), tune("TJ", side)])
-        }
+        2 => (steps, vec![side(points / ROW), ROW]),
+        _ => (8, vec![side((points / SHORT_ROW).isqrt() + 2); 2]),
     }
 }
 
