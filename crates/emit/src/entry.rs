@@ -1,6 +1,6 @@
 //! The function that the guard calls.
 
-use heddle_llvm::{Function, Value};
+use heddle_llvm::{Function, IntPredicate, Value};
 use heddle_scop::Threshold;
 
 use crate::generator::{Generator, Unit, llvm_type};
@@ -23,6 +23,17 @@ impl<'a> Generator<'a> {
         for threshold in thresholds {
             self.return_unless(self.meets(threshold), |generator| generator.truth(false));
         }
+    }
+
+    /// Leaves the work to the original unless `probe` runs and finds nothing amiss.
+    pub fn require_of_data(&mut self, probe: Function) {
+        let objections = self.stack_slot(self.context.int_type(64));
+        self.builder.store(self.int(0), objections, 8);
+        let ran =
+            self.builder.call(probe, &[self.function.parameters(), vec![objections]].concat());
+        let found = self.builder.load(self.context.int_type(64), objections, 8);
+        let is_clear = self.builder.icmp(IntPredicate::Eq, found, self.int(0));
+        self.return_unless(self.and(ran, is_clear), |generator| generator.truth(false));
     }
 
     /// Leaves the work to `other` unless `threshold` is met.

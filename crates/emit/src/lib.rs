@@ -38,6 +38,9 @@ pub struct Site<'a> {
     pub analyses: Analyses,
     /// What the plan was made for.
     pub target: &'a Target,
+    /// A test of the data that runs first. It has the nest's parameters and inputs and one more
+    /// input, the address of an `i64` that it makes nonzero if the original must run.
+    pub probe: Option<&'a LegalPlan<'a>>,
 }
 
 /// The new code.
@@ -68,7 +71,7 @@ pub enum Unsupported {
 /// If the result does not verify, which is a bug.
 pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emitted, Unsupported> {
     let functions = Functions::new(site);
-    let emitted = generate(isl, legal, site, &functions, &[])?;
+    let emitted = generate(isl, legal, site, &functions, &[], site.probe)?;
     functions.finish();
     Ok(emitted)
 }
@@ -80,19 +83,24 @@ fn generate(
     site: &Site<'_>,
     functions: &Functions<'_>,
     thresholds: &[Threshold],
+    probe: Option<&LegalPlan<'_>>,
 ) -> Result<Emitted, Unsupported> {
     let program = lower::lower(isl, legal)?;
     let unit = Unit::new(site, functions, legal, &program);
     let mut generator = Generator::enter(&unit);
     generator.require(thresholds);
-    let mut threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
-    let mut allocates = false;
-    let own_threads = threads;
-    if let Some((other, choice)) = legal.alternative().zip(legal.plan().alternative.as_ref()) {
-        let other = generate(isl, other, site, functions, &other.plan().thresholds)?;
-        generator.defer_unless(&choice.unless, other.function);
-        (allocates, threads) = (other.allocates, threads || other.threads);
+    let mut callees = Vec::new();
+    if let Some(probe) = probe {
+        callees.push(generate(isl, probe, site, functions, &[], None)?);
+        generator.require_of_data(callees[0].function);
     }
-    allocates |= generator.run_program(own_threads);
+    if let Some((other, choice)) = legal.alternative().zip(legal.plan().alternative.as_ref()) {
+        let other = generate(isl, other, site, functions, &other.plan().thresholds, None)?;
+        generator.defer_unless(&choice.unless, other.function);
+        callees.push(other);
+    }
+    let threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
+    let allocates = generator.run_program(threads) || callees.iter().any(|callee| callee.allocates);
+    let threads = threads || callees.iter().any(|callee| callee.threads);
     Ok(Emitted { function: generator.function, allocates, threads })
 }

@@ -86,6 +86,7 @@ impl Nest<'_> {
             location: self.anchor(),
             analyses: self.analyses,
             target: &target,
+            probe: None,
         };
         let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
             if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
