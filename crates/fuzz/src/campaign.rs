@@ -1,7 +1,5 @@
 //! Runs many seeds, saves what fails, and keeps count.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -10,13 +8,14 @@ use anyhow::{Context, Result};
 use heddle_toolchain::Language;
 
 use crate::case::{Case, Settings};
-use crate::csmith;
+use crate::csmith::Batch;
 use crate::judge::{Failure, Judge, Outcome};
 use crate::program::Program;
 use crate::shrink::shrink;
+use crate::summary::Summary;
 
 /// Consecutive seeds share a file, and so a language, flags and the compiler's start-up time.
-const PROGRAMS_A_FILE: u64 = 10;
+const PROGRAMS_A_FILE: u64 = 20;
 
 /// What to run, and where failures go.
 pub struct Campaign {
@@ -34,49 +33,34 @@ pub struct Campaign {
     pub verbose: bool,
 }
 
-/// The outcomes so far, by family.
-#[derive(Default)]
-pub struct Summary(BTreeMap<&'static str, Tally>);
-
-/// Counts of programs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    /// All that were compiled.
-    pub programs: usize,
-    /// Those that were run and agreed.
-    pub compared: usize,
-    /// Those with optimized code.
-    pub optimized: usize,
-    /// Those in which optimized code ran.
-    pub fast: usize,
-    /// Those that show a fault.
-    pub failed: usize,
-}
-
 impl Campaign {
     /// Tests random loop nests.
     pub fn nests(&self, judge: &Judge) -> Result<Summary> {
-        let files = self.seeds.start / PROGRAMS_A_FILE..self.seeds.end.div_ceil(PROGRAMS_A_FILE);
-        self.share_out(files, |file, summary| {
+        self.share_out(|file, seeds, summary| {
             let settings = Settings::generate(file, self.language);
-            let seeds = (0..PROGRAMS_A_FILE)
-                .map(|place| file * PROGRAMS_A_FILE + place)
-                .filter(|seed| self.seeds.contains(seed));
             let programs: Vec<Program> =
-                seeds.map(|seed| Program::generate(seed, settings.language)).collect();
+                seeds.iter().map(|&seed| Program::generate(seed, settings.language)).collect();
             self.test(judge, &settings, &programs, summary)
-                .with_context(|| format!("cannot test the file of seed {}", programs[0].seed))
         })
     }
 
     /// Tests Csmith's programs.
     pub fn csmith(&self, judge: &Judge) -> Result<Summary> {
-        self.share_out(self.seeds.clone(), |seed, summary| {
-            let (outcome, text) = csmith::test(judge, seed)?;
-            self.record(summary, "csmith", &outcome);
-            outcome
-                .failure
-                .map_or(Ok(()), |failure| self.save(&format!("csmith{seed}.c"), &text, &failure))
+        self.share_out(|file, seeds, summary| {
+            let outcomes = Batch::generate(file, seeds)?.test(judge)?;
+            for (&seed, mut outcome) in seeds.iter().zip(outcomes) {
+                if let Some(failure) = outcome.failure.clone() {
+                    // A failed build blames the whole file.
+                    let alone = Batch::generate(file, &[seed])?;
+                    let own = alone.test(judge)?.remove(0);
+                    if own.failure.is_some() || outcome.is_built {
+                        self.save(&format!("{}.c", outcome.name), alone.source(), &failure)?;
+                    }
+                    outcome = if outcome.is_built { outcome } else { own };
+                }
+                self.record(summary, "csmith", &[], &outcome);
+            }
+            Ok(())
         })
     }
 
@@ -88,15 +72,22 @@ impl Campaign {
             .saved(&format!("A random {}.", program.family))
     }
 
+    /// Hands `work` the number and the seeds of each file.
     fn share_out(
         &self,
-        tasks: Range<u64>,
-        work: impl Fn(u64, &Mutex<Summary>) -> Result<()> + Sync,
+        work: impl Fn(u64, &[u64], &Mutex<Summary>) -> Result<()> + Sync,
     ) -> Result<Summary> {
-        let (tasks, summary) = (Mutex::new(tasks), Mutex::default());
+        let files = self.seeds.start / PROGRAMS_A_FILE..self.seeds.end.div_ceil(PROGRAMS_A_FILE);
+        let (tasks, summary) = (Mutex::new(files), Mutex::default());
+        let work = |file| {
+            let seeds = file * PROGRAMS_A_FILE..(file + 1) * PROGRAMS_A_FILE;
+            let seeds: Vec<u64> = seeds.filter(|seed| self.seeds.contains(seed)).collect();
+            work(file, &seeds, &summary)
+                .with_context(|| format!("cannot test the file of seeds {seeds:?}"))
+        };
         let next = || tasks.lock().expect("no worker panics").next();
         let worker = || {
-            let result = std::iter::from_fn(next).try_for_each(|task| work(task, &summary));
+            let result = std::iter::from_fn(next).try_for_each(work);
             // One worker's error stops the others.
             result.inspect_err(|_| *tasks.lock().expect("no worker panics") = 0..0)
         };
@@ -115,15 +106,16 @@ impl Campaign {
         summary: &Mutex<Summary>,
     ) -> Result<()> {
         let outcomes = judge.test(&Case::new(settings, programs))?;
-        let unbuilt = outcomes.first().filter(|outcome| outcome.name.is_empty());
+        let unbuilt = outcomes.first().filter(|outcome| !outcome.is_built);
         if unbuilt.is_some() && programs.len() > 1 {
-            return programs.chunks(1).try_for_each(|one| self.test(judge, settings, one, summary));
+            let mut parts = programs.chunks(programs.len().div_ceil(4));
+            return parts.try_for_each(|part| self.test(judge, settings, part, summary));
         }
         for program in programs {
             let name = format!("p{}", program.seed);
             let outcome = outcomes.iter().find(|outcome| outcome.name == name).or(unbuilt);
             let outcome = Outcome { name, ..outcome.cloned().unwrap_or_default() };
-            let failed_so_far = self.record(summary, program.family, &outcome);
+            let failed_so_far = self.record(summary, program.family, &settings.kinds(), &outcome);
             let Some(failure) = outcome.failure else { continue };
             let (case, failure) = if failed_so_far <= self.shrink {
                 shrink(judge, settings, program, failure)
@@ -139,24 +131,19 @@ impl Campaign {
     }
 
     /// Returns how many programs have failed.
-    fn record(&self, summary: &Mutex<Summary>, family: &'static str, outcome: &Outcome) -> usize {
-        let Outcome { name, compared, fast, optimized, verdicts, failure } = outcome;
-        if self.verbose {
-            let path = if *fast {
-                "a fast path ran"
-            } else if *optimized {
-                "its guard never passed"
-            } else {
-                "not optimized"
-            };
-            println!("{name} ({family}): {compared} runs agree; {path}");
-            verdicts.iter().for_each(|verdict| println!("  {verdict}"));
-        }
+    fn record(
+        &self,
+        summary: &Mutex<Summary>,
+        family: &'static str,
+        builds: &[String],
+        outcome: &Outcome,
+    ) -> usize {
         let mut summary = summary.lock().expect("no worker panics");
-        let [compared, optimized, fast, failed] =
-            [*compared > 0, *optimized, *fast, failure.is_some()].map(usize::from);
-        let tally = summary.0.entry(family).or_default();
-        *tally = tally.plus(Tally { programs: 1, compared, optimized, fast, failed });
+        if self.verbose {
+            println!("{} ({family}): {outcome}", outcome.name);
+            outcome.verdicts.iter().for_each(|verdict| println!("  {}", verdict.message()));
+        }
+        summary.add(family, builds, outcome);
         summary.total().failed
     }
 
@@ -170,42 +157,5 @@ impl Campaign {
         std::fs::create_dir_all(&self.failures)
             .and_then(|()| std::fs::write(&path, text))
             .with_context(|| format!("cannot write {}", path.display()))
-    }
-}
-
-impl Summary {
-    /// The counts of all families together.
-    pub fn total(&self) -> Tally {
-        self.0.values().fold(Tally::default(), |total, tally| total.plus(*tally))
-    }
-}
-
-impl Tally {
-    fn plus(self, other: Tally) -> Tally {
-        Tally {
-            programs: self.programs + other.programs,
-            compared: self.compared + other.compared,
-            optimized: self.optimized + other.optimized,
-            fast: self.fast + other.fast,
-            failed: self.failed + other.failed,
-        }
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "| Family | Programs | Compared | Optimized | A fast path ran | Failed |\n|---|--:|--:|--:|--:|--:|"
-        )?;
-        for (family, tally) in self.0.iter().chain([(&"all", &self.total())]) {
-            let Tally { programs, compared, optimized, fast, failed } = tally;
-            let share = 100 * fast / programs.max(&1);
-            write!(
-                f,
-                "\n| {family} | {programs} | {compared} | {optimized} | {fast} ({share}%) | {failed} |"
-            )?;
-        }
-        Ok(())
     }
 }

@@ -51,20 +51,52 @@ impl Settings {
             Rust => &["-Coverflow-checks=on", "-Ccodegen-units=1", "-Cdebuginfo=1"],
         };
         flags.extend(extras.iter().filter(|_| random.percent(20)).map(|&flag| flag.to_owned()));
+        if random.percent(85) {
+            flags.extend(quick_back_end(language));
+        }
         let options = [("--force", 85), ("--parallel", 35), ("--no-heap", 10)];
         let options = options.into_iter().filter(|&(_, chance)| random.percent(chance));
         let options = options.map(|(option, _)| option.to_owned()).collect();
         Settings { language, options, flags, threads: random.between(2, 4) }
     }
 
+    /// Whether the IR says which calls set `errno`. Elsewhere LLVM moves and drops them freely.
+    pub fn defines_errno(&self) -> bool {
+        matches!(self.language, Language::C | Language::Cxx)
+            && !self.flags.iter().any(|flag| flag == "-fno-math-errno")
+    }
+
+    /// The columns of a summary that this build counts in.
+    pub fn kinds(&self) -> Vec<String> {
+        let processor =
+            |flag: &'_ String| Some(flag.split_once("arch=").or(flag.split_once("cpu="))?.1.into());
+        let is_forced = self.options.iter().any(|option| option == "--force");
+        let unforced = (!is_forced).then(|| "not forced".to_owned());
+        self.flags.iter().filter_map(processor).chain(unforced).collect()
+    }
+
     /// `--force` shrinks tiles; without it only large sizes take a fast path.
     pub fn effort(&self) -> Effort {
         if self.options.iter().any(|option| option == "--force") {
-            Effort { runs: 40, largest_size: 100, most_work: 300_000 }
+            Effort { runs: 30, largest_size: 100, most_work: 300_000 }
         } else {
-            Effort { runs: 8, largest_size: 700, most_work: 20_000_000 }
+            Effort { runs: 6, largest_size: 700, most_work: 12_000_000 }
         }
     }
+}
+
+/// Flags that skip most of LLVM's work after Heddle's, which is three quarters of a build.
+/// The other builds show whether those passes can rely on Heddle's metadata.
+pub fn quick_back_end(language: Language) -> Vec<String> {
+    const FOR_LLVM: &str = "-fast-isel -regalloc=fast -optimize-regalloc=0 -unroll-runtime=false \
+        -disable-lsr -disable-cgp -disable-post-ra -disable-machine-licm -disable-machine-cse \
+        -disable-machine-sink -disable-block-placement -disable-copyprop -disable-branch-fold";
+    let (own, prefix) = match language {
+        Language::Rust => ("-Cno-vectorize-loops -Cno-vectorize-slp", "-Cllvm-args="),
+        _ => ("-fno-vectorize -fno-slp-vectorize", "-mllvm "),
+    };
+    let passed_on = FOR_LLVM.split(' ').map(|flag| format!(" {prefix}{flag}")).collect::<String>();
+    format!("{own}{passed_on}").split(' ').map(String::from).collect()
 }
 
 /// A processor for each vector width that this machine runs.

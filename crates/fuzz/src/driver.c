@@ -1,5 +1,5 @@
 // Calls the same functions in two shared libraries on the same memory, and compares all that
-// they leave. Usage: driver PLAIN.so HEDDLE.so RUNS
+// they leave. Usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno
 //
 // Each line of RUNS is one call, and lists the function's arrays after its sizes:
 //
@@ -53,7 +53,7 @@ struct Run {
 
 struct Outcome { long result; int error, faulted; };
 
-static int *current_line;
+static int *current_line, compares_errno;
 static sigjmp_buf leave;
 static struct Outcome outcome;
 static uint64_t random_state;
@@ -209,6 +209,14 @@ static int same_memory(const struct Region *region, int number) {
   return 1;
 }
 
+static void exchange(char *restrict one, char *restrict other, size_t bytes) {
+  for (size_t at = 0; at < bytes; at++) {
+    char kept = one[at];
+    one[at] = other[at];
+    other[at] = kept;
+  }
+}
+
 // 1 if the two agree, 0 if they do not, and -1 if the plain function left its arrays.
 static int compare(Function *plain, Function *heddle, struct Run *run) {
   fill(run);
@@ -217,16 +225,11 @@ static int compare(Function *plain, Function *heddle, struct Run *run) {
   for (int at = 0; at < MOST_ARRAYS; at++) memcpy(regions[at].expected, regions[at].pages, regions[at].page_bytes);
   struct Outcome expected = call(plain, run, on_fault);
   if (expected.faulted) return -1;
-  for (struct Region *region = regions; region < regions + MOST_ARRAYS; region++)
-    for (size_t at = 0; at < region->page_bytes; at++) {
-      char input = region->expected[at];
-      region->expected[at] = region->pages[at];
-      region->pages[at] = input;
-    }
+  for (int at = 0; at < MOST_ARRAYS; at++) exchange(regions[at].expected, regions[at].pages, regions[at].page_bytes);
   struct Outcome actual = call(heddle, run, SIG_DFL);
   if (actual.result != expected.result)
     return !fprintf(stderr, "failed %d different exits: %lx, not %lx\n", *current_line, actual.result, expected.result);
-  if (actual.error != expected.error)
+  if (compares_errno && actual.error != expected.error)
     return !fprintf(stderr, "failed %d different errno: %d, not %d\n", *current_line, actual.error, expected.error);
   for (int at = 0; at < MOST_ARRAYS; at++)
     if (!same_memory(&regions[at], at)) return 0;
@@ -249,7 +252,8 @@ static _Noreturn void test(void *libraries[2], const char *name, char **lines, i
 }
 
 int main(int argc, char **argv) {
-  if (argc != 4) give_up("usage: driver PLAIN.so HEDDLE.so RUNS");
+  if (argc != 5) give_up("usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno");
+  compares_errno = is(argv[4], "errno");
   void *libraries[2];
   for (int at = 0; at < 2; at++)
     if (!(libraries[at] = dlopen(argv[1 + at], RTLD_NOW))) give_up(dlerror());

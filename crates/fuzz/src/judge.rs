@@ -1,5 +1,7 @@
 //! Builds a case with and without Heddle, and has `driver.c` compare the two.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
@@ -9,6 +11,7 @@ use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
 use crate::case::{Case, Settings};
+use crate::mechanisms;
 
 pub(crate) const LIMIT_SECONDS: u32 = 600;
 
@@ -25,12 +28,14 @@ pub struct Outcome {
     pub name: String,
     /// In how many runs the two builds agreed.
     pub compared: usize,
-    /// Whether optimized code ran in any of them.
-    pub fast: bool,
+    /// Whether Heddle's build of its file succeeded.
+    pub is_built: bool,
     /// Whether it has optimized code, run or not.
     pub optimized: bool,
-    /// Heddle's verdicts on its nests, each with its reason.
-    pub verdicts: Vec<String>,
+    /// The mechanisms of the optimized code that ran.
+    pub ran: BTreeSet<&'static str>,
+    /// Heddle's verdicts on its own nests.
+    pub verdicts: Vec<Verdict>,
     /// The first thing that went wrong.
     pub failure: Option<Failure>,
 }
@@ -45,12 +50,41 @@ pub struct Failure {
 }
 
 impl Outcome {
+    /// Whether one of its own nests ran reordered, vectorized or threaded.
+    pub fn is_fast(&self) -> bool {
+        !self.ran.is_empty()
+    }
+
+    /// A program that was built. Without `--force`, only a verdict shows a panic in the plugin.
+    pub(crate) fn new<'a>(name: &str, verdicts: impl Iterator<Item = &'a Verdict>) -> Outcome {
+        let verdicts: Vec<Verdict> = verdicts.cloned().collect();
+        let bug = verdicts.iter().find(|own| own.reason.starts_with("internal error"));
+        Outcome {
+            name: name.to_owned(),
+            is_built: true,
+            optimized: verdicts.iter().any(|own| own.loops.is_some()),
+            failure: bug.map(|bug| Failure::of_build(&bug.reason)),
+            verdicts,
+            ..Outcome::default()
+        }
+    }
+
     /// Takes note of `line` if `--count-runs` printed it.
     pub(crate) fn count(&mut self, line: &str) {
-        if line.starts_with("heddle: ") && line.contains(": fast ") {
-            self.fast |= !line.contains(": fast 0,");
-            self.optimized |= !line.ends_with(": fast 0, original 0");
+        let Some((place, counts)) = line.split_once(": fast ") else { return };
+        let is_named = |own: &&Verdict| place.ends_with(&format!(":{}", own.line));
+        if let Some(own) = self.verdicts.iter().filter(is_named).find(|own| own.loops.is_some())
+            && !counts.starts_with("0,")
+        {
+            self.ran.extend(mechanisms::of(own));
         }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let path = if self.is_fast() { "a fast path ran" } else { "no fast path ran" };
+        write!(f, "{} runs agree; {path}", self.compared)
     }
 }
 
@@ -104,6 +138,7 @@ impl Judge {
 
         let mut driver = limited(self.home.path().join("driver"), LIMIT_SECONDS);
         driver.args(["./plain.so", "./heddle.so", "runs"]).current_dir(folder);
+        driver.arg(if case.settings.defines_errno() { "errno" } else { "no-errno" });
         driver.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
         let report = run(&mut driver).context("the driver failed")?.stderr;
         Ok(outcomes(&report, case, &Verdict::load_all(&folder.join("verdicts"))?))
@@ -142,8 +177,7 @@ fn outcomes(report: &str, case: &Case, verdicts: &[Verdict]) -> Vec<Outcome> {
                     .any(|after| !after.starts_with(|c: char| c.is_ascii_digit()))
             };
             let own = verdicts.iter().filter(|verdict| names_kernel(&verdict.function));
-            let verdicts = own.map(|own| format!("{:?}: {}", own.verdict, own.reason)).collect();
-            outcomes.push(Outcome { name: rest.to_owned(), verdicts, ..Outcome::default() });
+            outcomes.push(Outcome::new(rest, own));
         }
         let Some(outcome) = outcomes.last_mut() else { continue };
         match word {

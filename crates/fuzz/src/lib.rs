@@ -9,6 +9,7 @@ mod case;
 mod csmith;
 mod families;
 mod judge;
+mod mechanisms;
 mod nest;
 mod program;
 mod random;
@@ -16,7 +17,9 @@ mod reach;
 mod runs;
 mod shrink;
 mod source;
+mod summary;
 
-pub use campaign::{Campaign, Summary, Tally};
+pub use campaign::Campaign;
 pub use case::Case;
 pub use judge::{Failure, Judge, Outcome};
+pub use summary::{Summary, Tally};

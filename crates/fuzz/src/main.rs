@@ -63,7 +63,7 @@ fn main() -> Result<ExitCode> {
         let (seeds, failures) = (seed..seed + u64::from(count), arguments.failures.clone());
         let summary: heddle_fuzz::Summary =
             kind(&Campaign { seeds, language, jobs, shrink, failures, verbose }, &judge()?)?;
-        println!("{summary}\n");
+        println!("{summary}");
         Ok(summary.total().failed)
     };
     let failed = match &arguments.command {
@@ -89,10 +89,9 @@ fn main() -> Result<ExitCode> {
 fn replay(judge: &Judge, file: &Path) -> Result<usize> {
     let outcomes = judge.test(&Case::read(file)?)?;
     for outcome in &outcomes {
-        let path = if outcome.fast { "a fast path ran" } else { "no fast path ran" };
         match &outcome.failure {
             Some(failure) => println!("{}: {}", file.display(), failure.reason),
-            None => println!("{}: {} runs agree; {path}", file.display(), outcome.compared),
+            None => println!("{}: {outcome}", file.display()),
         }
     }
     Ok(outcomes.iter().filter(|outcome| outcome.failure.is_some()).count())

@@ -13,6 +13,8 @@ pub enum Index {
     Constant(i64),
     Counter(usize),
     Size(usize),
+    /// How often the program has passed its [`Statement::Advance`].
+    Cursor,
     Binary(IndexOperator, Box<Index>, Box<Index>),
     /// The low eight bits, as after a cast to an unsigned byte.
     Byte(Box<Index>),
@@ -29,6 +31,9 @@ pub enum IndexOperator {
     Remainder,
     Min,
     Max,
+    And,
+    Xor,
+    ShiftRight,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +65,9 @@ pub enum Function {
     Root,
     Exponential,
     Logarithm,
+    /// Through an integer and back.
+    Truncate,
+    Round,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,6 +91,7 @@ pub enum Condition {
     Less(Value, Value),
     NonZero(Value),
     Both(Box<Condition>, Box<Condition>),
+    Either(Box<Condition>, Box<Condition>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +102,8 @@ pub enum Statement {
     Set(usize, Value),
     /// Exchanges two arrays by name.
     Swap(usize, usize),
+    Advance,
+    Break,
     Return,
 }
 
@@ -158,7 +169,7 @@ pub fn visit(block: &mut Block, see: &mut dyn FnMut(Part)) {
                 value.visit(see);
             }
             Statement::Set(_, value) => value.visit(see),
-            Statement::Swap(..) | Statement::Return => {}
+            Statement::Swap(..) | Statement::Advance | Statement::Break | Statement::Return => {}
         }
     }
 }
@@ -195,7 +206,7 @@ impl Index {
             }
             Index::Byte(inner) => inner.visit(see),
             Index::Lookup(access) => access.visit(see),
-            Index::Constant(_) | Index::Counter(_) | Index::Size(_) => {}
+            Index::Constant(_) | Index::Counter(_) | Index::Size(_) | Index::Cursor => {}
         }
     }
 
@@ -291,7 +302,9 @@ impl Condition {
             }
             Condition::Less(a, b) => [a, b].into_iter().for_each(|x| x.visit(see)),
             Condition::NonZero(value) => value.visit(see),
-            Condition::Both(a, b) => [a, b].into_iter().for_each(|x| x.visit(see)),
+            Condition::Both(a, b) | Condition::Either(a, b) => {
+                [a, b].into_iter().for_each(|x| x.visit(see))
+            }
         }
     }
 

@@ -121,6 +121,8 @@ impl Program {
         let signed = language == Language::Fortran
             || random.percent(if language == Language::Rust { 25 } else { 65 });
         let narrow = random.percent(if language == Language::Rust { 20 } else { 55 });
+        let is_c = matches!(language, Language::C | Language::Cxx);
+        let narrow_bits = if is_c && random.percent(8) { 16 } else { 32 };
         let mut program = Program {
             seed,
             family,
@@ -129,7 +131,7 @@ impl Program {
             arrays: Vec::new(),
             computes_in: random
                 .pick(&[F64, F64, F64, F64, F64, F32, F32, F32, I32, U32, I64, U8, Complex]),
-            counter: Counter { bits: if narrow { 32 } else { 64 }, signed },
+            counter: Counter { bits: if narrow { narrow_bits } else { 64 }, signed },
             passing: random.seldom(
                 Passing::Arguments,
                 35,

@@ -24,6 +24,8 @@ type Interval = (i64, i64);
 struct Walker<'a> {
     sizes: &'a [i64; SIZES],
     signed: bool,
+    /// At least the number of times that the current statement runs.
+    trips: i64,
     /// What the enclosing loops and conditions say about some indices.
     facts: Vec<(Index, Interval)>,
     reach: Reach,
@@ -38,7 +40,8 @@ impl Reach {
             extents[array] = vec![0; subscripts.len()];
         }
         let reach = Reach { extents, work: 0, counters: (0, 0) };
-        let mut walker = Walker { sizes, signed: program.counter.signed, facts: Vec::new(), reach };
+        let mut walker =
+            Walker { sizes, signed: program.counter.signed, trips: 0, facts: Vec::new(), reach };
         walker.block(&program.body, 1)?;
         let extents = &mut walker.reach.extents;
         for (first, second) in program.swaps() {
@@ -54,6 +57,7 @@ impl Walker<'_> {
     fn block(&mut self, block: &Block, trips: i64) -> Option<()> {
         for statement in block {
             self.reach.work = self.reach.work.saturating_add(trips);
+            self.trips = trips;
             match statement {
                 Statement::Loop(each) => {
                     let (lower, upper) = (self.interval(&each.lower)?, self.interval(&each.upper)?);
@@ -77,7 +81,8 @@ impl Walker<'_> {
                 }
                 Statement::Store(access, value) => self.access(access).and(self.value(value))?,
                 Statement::Set(_, value) => self.value(value)?,
-                Statement::Swap(..) | Statement::Return => {}
+                Statement::Swap(..) | Statement::Advance | Statement::Break | Statement::Return => {
+                }
             }
         }
         Some(())
@@ -120,6 +125,9 @@ impl Walker<'_> {
                 self.value(left).and(self.value(right)).map(|()| Vec::new())?
             }
             Condition::NonZero(value) => self.value(value).map(|()| Vec::new())?,
+            Condition::Either(left, right) => {
+                self.condition(left).and(self.condition(right)).map(|_| Vec::new())?
+            }
             Condition::Both(left, right) => {
                 [self.condition(left)?, self.condition(right)?].concat()
             }
@@ -154,6 +162,7 @@ impl Walker<'_> {
             Index::Constant(constant) => (*constant, *constant),
             Index::Size(size) => (self.sizes[*size], self.sizes[*size]),
             Index::Counter(_) => self.facts.iter().find(|(known, _)| known == index)?.1,
+            Index::Cursor => (0, self.trips - 1),
             Index::Byte(inner) => Some(self.interval(inner)?)
                 .filter(|&(least, most)| least >= 0 && most < 256)
                 .unwrap_or((0, 255)),
@@ -165,10 +174,14 @@ impl Walker<'_> {
                     IndexOperator::Subtract => (a - d, b - c),
                     IndexOperator::Min => (a.min(c), b.min(d)),
                     IndexOperator::Max => (a.max(c), b.max(d)),
-                    _ if a < 0 || c < 1 => return None,
-                    IndexOperator::Multiply => (a * c, b * d),
-                    IndexOperator::Divide => (a / d, b / c),
-                    IndexOperator::Remainder => (0, b.min(d - 1)),
+                    IndexOperator::Multiply => hull([a * c, a * d, b * c, b * d]),
+                    _ if c < 1 => return None,
+                    IndexOperator::Divide => hull([a / c, a / d, b / c, b / d]),
+                    IndexOperator::Remainder => (a.max(1 - d).min(0), b.min(d - 1).max(0)),
+                    IndexOperator::ShiftRight => hull([a >> c, a >> d, b >> c, b >> d]),
+                    IndexOperator::And => (0, if a < 0 { d } else { b.min(d) }),
+                    IndexOperator::Xor if a < 0 => return None,
+                    IndexOperator::Xor => (0, b + d),
                 }
             }
         };
@@ -181,4 +194,9 @@ impl Walker<'_> {
             (least.max(*lower), most.min(*upper))
         })
     }
+}
+
+fn hull(corners: [i64; 4]) -> Interval {
+    let widen = |(least, most): Interval, corner: i64| (least.min(corner), most.max(corner));
+    corners.into_iter().fold((i64::MAX, i64::MIN), widen)
 }

@@ -77,7 +77,7 @@ pub(super) fn convolution(maker: &mut Maker) -> Block {
         .spell(maker, &mut [kept, summed].concat())
 }
 
-/// A whole nest summed into one scalar, or into the bins of a histogram.
+/// A whole nest summed into one scalar or the bins of a histogram, or a search for a least term.
 pub(super) fn reduction(maker: &mut Maker) -> Block {
     let depth = maker.random.pick(&[1, 2, 2, 2, 3]);
     let mut ranges = maker.rectangle(depth);
@@ -91,7 +91,17 @@ pub(super) fn reduction(maker: &mut Maker) -> Block {
     let (left, right) = (operand(), operand());
     let (operator, term) = term(maker, &left, &right);
     let result = maker.array();
-    match maker.random.below(6) {
+    match maker.random.below(8) {
+        6 | 7 => {
+            let (rows, searched) = ranges.split_at(maker.random.below(depth));
+            let place = Value::Position(searched[searched.len() - 1].counter.into());
+            let better = vec![Statement::Set(0, term.clone()), Statement::Set(1, place)];
+            let search = wrap(searched, vec![Condition::Less(term, SUM).then(better)]);
+            let row = counters(rows).into_iter().map(Index::from).chain([0.into()]);
+            let found = at(result, row).store(SUM + Value::Scalar(1));
+            let start = [0, 1].map(|scalar| Statement::Set(scalar, Value::Constant(7)));
+            wrap(rows, [start.to_vec(), search, vec![found]].concat())
+        }
         0 => wrap(&ranges, vec![at(result, [Index::Lookup(left)]).update(operator, right.read())]),
         1 => wrap(&ranges, vec![at(result, [0]).update(operator, term)]),
         _ => {

@@ -19,7 +19,7 @@ pub struct Family {
     make: fn(&mut Maker) -> Block,
 }
 
-const FAMILIES: [Family; 9] = [
+const FAMILIES: [Family; 10] = [
     Family { name: "contraction", weight: 5, make: contraction::contractions },
     Family { name: "convolution", weight: 2, make: contraction::convolution },
     Family { name: "reduction", weight: 1, make: contraction::reduction },
@@ -27,6 +27,7 @@ const FAMILIES: [Family; 9] = [
     Family { name: "paths", weight: 1, make: factorization::paths },
     Family { name: "stencil", weight: 3, make: stencil::stencil },
     Family { name: "recurrence", weight: 2, make: stencil::recurrence },
+    Family { name: "transpose", weight: 1, make: unstructured::transpose },
     Family { name: "passes", weight: 2, make: unstructured::passes },
     Family { name: "unstructured", weight: 3, make: unstructured::unstructured },
 ];
@@ -154,8 +155,8 @@ impl Maker<'_> {
     }
 
     fn function(&mut self) -> Function {
-        use Function::{Exponential, Logarithm, Magnitude, Negate, Root};
-        self.random.pick(&[Negate, Magnitude, Root, Root, Exponential, Logarithm])
+        use Function::{Exponential, Logarithm, Magnitude, Negate, Root, Round, Truncate};
+        self.random.pick(&[Negate, Magnitude, Root, Root, Exponential, Logarithm, Truncate, Round])
     }
 
     /// Where `position - back` is read along a dimension of `size`, and on what condition.

@@ -18,6 +18,32 @@ pub(super) fn passes(maker: &mut Maker) -> Block {
     block
 }
 
+/// A copy that changes the order of the elements, to or from a packed form or between matrices.
+pub(super) fn transpose(maker: &mut Maker) -> Block {
+    let rank = maker.random.pick(&[2, 2, 2, 3]);
+    let mut ranges = maker.rectangle(rank);
+    if maker.random.percent(25) {
+        maker.cut(&mut ranges);
+    }
+    let mut reversed = counters(&ranges);
+    reversed.reverse();
+    let is_packed = maker.random.percent(40);
+    let plain = match is_packed {
+        true => at(maker.array(), [Index::Cursor]),
+        false => at(maker.array(), counters(&ranges)),
+    };
+    let sides = vec![plain, at(maker.array(), reversed)];
+    let sides = maker.random.shuffled(sides);
+    let value = maker.finish(sides[1].read());
+    let mut body = vec![match maker.random.percent(30) {
+        true => sides[0].update(Operator::Add, value),
+        false => sides[0].store(value),
+    }];
+    body.extend(is_packed.then_some(Statement::Advance));
+    let count = is_packed.then(|| at(maker.array(), [0]).store(Value::Position(Index::Cursor)));
+    wrap(&ranges, body).into_iter().chain(count).collect()
+}
+
 pub(super) fn unstructured(maker: &mut Maker) -> Block {
     let mut writer = Writer::new(maker, 35);
     let depth = writer.maker.random.pick(&[2, 2, 3, 3, 4]);
@@ -69,6 +95,10 @@ impl<'a, 'b> Writer<'a, 'b> {
             let depth = self.maker.random.below(depth.min(2));
             body.push(self.nest(depth));
         }
+        if self.odd() && self.odd() {
+            let exit = self.maker.random.seldom(Statement::Break, 20, &[Statement::Return]);
+            body.push(self.condition().then(vec![exit]));
+        }
         let body = self.maker.random.shuffled(body);
         wrap(&self.scope.split_off(self.scope.len() - 1), body).remove(0)
     }
@@ -87,7 +117,11 @@ impl<'a, 'b> Writer<'a, 'b> {
     }
 
     fn condition(&mut self) -> Condition {
-        match self.maker.random.below(6) {
+        match self.maker.random.below(10) {
+            6 => Condition::Either(self.condition().into(), self.condition().into()),
+            7 => self.condition().and(self.condition()),
+            8 => Condition::Below(self.number(), self.subscript()),
+            9 => Condition::Equal(self.number(), self.maker.random.between(0, 1).into()),
             0 => Condition::Below(self.subscript(), self.subscript()),
             1 => Condition::Below(self.subscript(), self.maker.size().into()),
             2 => Condition::Equal(self.subscript(), self.subscript()),
@@ -101,7 +135,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let Some(less) = depth.checked_sub(1) else {
             return match self.maker.random.below(14) {
                 0 => self.maker.factor(),
-                1 => Value::Position(self.subscript()),
+                1 => Value::Position(self.number()),
                 2 => Value::Scalar(self.maker.random.below(SCALARS)),
                 _ => self.access(self.arrays.len()).read(),
             };
@@ -136,11 +170,42 @@ impl<'a, 'b> Writer<'a, 'b> {
         at(array, subscripts.collect::<Vec<_>>())
     }
 
+    /// An index that may be negative, or far from affine.
+    fn number(&mut self) -> Index {
+        use IndexOperator::{And, Divide, Max, Min, Remainder, ShiftRight};
+        let (left, right, small) =
+            (self.subscript(), self.subscript(), self.maker.random.between(2, 4));
+        let mixed = self.maker.random.pick(&[
+            left.clone() - right.clone(),
+            left.clone() + right.clone(),
+            left.clone() * right,
+            left.clone() - 5,
+            left,
+        ]);
+        match self.maker.random.below(8) {
+            0 => mixed,
+            1 => Index::Byte((mixed * 7).into()),
+            _ => mixed.apply(
+                self.maker.random.pick(&[Divide, Remainder, And, ShiftRight, Min, Max]),
+                small,
+            ),
+        }
+    }
+
     fn subscript(&mut self) -> Index {
         let (range, other) =
             (self.maker.random.pick(&self.scope), self.maker.random.pick(&self.scope));
         let (counter, small) = (range.counter, self.maker.random.between(2, 4));
-        match self.maker.random.below(12) {
+        match self.maker.random.below(14) {
+            12 => {
+                use IndexOperator::{And, ShiftRight, Xor};
+                Index::from(counter)
+                    .apply(self.maker.random.pick(&[And, Xor, ShiftRight]), small - 1)
+            }
+            13 => Index::from(counter).apply(
+                self.maker.random.pick(&[IndexOperator::Min, IndexOperator::Max]),
+                other.counter,
+            ),
             0 => (small - 2).into(),
             1 | 2 => counter + other.counter,
             3 => counter * small + 1,

@@ -2,7 +2,7 @@
 
 use heddle_toolchain::Language;
 
-use super::{Dialect, Input, ORIGIN, Printer, counter_name, joined, symbol};
+use super::{Dialect, Input, ORIGIN, Printer, counter_name, index_symbol, joined, symbol};
 use crate::nest::{
     Access, Form, Function, Index, IndexOperator, Loop, Operator, Order, Statement, Value,
 };
@@ -55,9 +55,10 @@ impl Dialect for C {
         let pragma =
             if printer.program.reassociates { "#pragma clang fp reassociate(on)\n" } else { "" };
         format!(
-            "{before}__attribute__((noinline)) void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n{}}}\n\
+            "{before}__attribute__((noinline)) void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n  __auto_type cursor = ({})0 + 0;\n{}}}\n\
              ENTRY long p{seed}(const long *sizes, const struct View *v) {{ {call} return 0; }}\n",
             type_name(computes_in),
+            counter_type(printer),
             printer.lines
         )
     }
@@ -74,7 +75,7 @@ impl Dialect for C {
                 match operator {
                     IndexOperator::Min => format!("min_{suffix}({left}, {right})"),
                     IndexOperator::Max => format!("max_{suffix}({left}, {right})"),
-                    _ => format!("({left} % {right})"),
+                    _ => format!("({left} {} {right})", index_symbol(*operator)),
                 }
             }
             Index::Byte(inner) => format!("({counter})(unsigned char){}", printer.index(inner)),
@@ -138,6 +139,12 @@ impl Dialect for C {
                     (Function::Logarithm, true) => {
                         format!("({name})__builtin_popcountl({operand})")
                     }
+                    (Function::Truncate, true) => format!("({name})({operand} / 3)"),
+                    (Function::Round, true) => format!("({name})({operand} % 5)"),
+                    (Function::Truncate, false) => {
+                        format!("({name})(int)min_{suffix}(max_{suffix}({operand} * 9, -99), 99)")
+                    }
+                    (Function::Round, false) => format!("__builtin_floor{single}({operand})"),
                     (Function::Negate, false) => format!("(-{operand})"),
                     (Function::Magnitude, false) => format!("__builtin_fabs{single}({operand})"),
                     (Function::Root, false) => format!("__builtin_sqrt{single}({operand})"),
@@ -193,6 +200,8 @@ impl Dialect for C {
                     format!("{{ __auto_type old = {first}; {first} = {second}; {second} = old; }}")
                 });
             }
+            Statement::Advance => printer.line("cursor += 1;"),
+            Statement::Break => printer.line("break;"),
             Statement::Return => printer.line("return;"),
         }
     }
@@ -309,6 +318,8 @@ fn uses_vectors(program: &Program) -> bool {
 
 fn counter_type(printer: &Printer) -> &'static str {
     match (printer.program.counter.bits, printer.program.counter.signed) {
+        (16, true) => "short",
+        (16, false) => "unsigned short",
         (32, true) => "int",
         (32, false) => "unsigned",
         (_, true) => "long",

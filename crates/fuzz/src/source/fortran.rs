@@ -68,8 +68,8 @@ impl Dialect for Fortran {
         let counters =
             joined(0..6, ", ", |counter| format!("{0}, shifted_{0}", counter_name(counter)));
         format!(
-            "module m{seed}\n  use views\n{shared}contains\nsubroutine kernel{seed}({parameters})\n{own}  integer({}) :: {counters}\n  \
-             {} :: s0, s1\n  s0 = 1\n  s1 = 2\n{}end subroutine\n\
+            "module m{seed}\n  use views\n{shared}contains\nsubroutine kernel{seed}({parameters})\n{own}  integer({}) :: cursor, {counters}\n  \
+             {} :: s0, s1\n  s0 = 1\n  s1 = 2\n  cursor = 0\n{}end subroutine\n\
              integer(8) function p{seed}(sizes, v) bind(c)\n  integer(8) :: sizes(5)\n  type(view) :: v(*)\n{pointers}{set_up}  \
              !dir$ noinline\n  call kernel{seed}({arguments})\n  p{seed} = 0\nend function\nend module\n",
             counter_kind(printer),
@@ -86,13 +86,17 @@ impl Dialect for Fortran {
         let kind = counter_kind(printer);
         let typed = |index| format!("int({}, {kind})", printer.index(index));
         match index {
-            Index::Binary(IndexOperator::Min, left, right) => {
-                format!("min({}, {})", typed(left), typed(right))
+            Index::Binary(operator, left, right) => {
+                let name = match operator {
+                    IndexOperator::Min => "min",
+                    IndexOperator::Max => "max",
+                    IndexOperator::And => "iand",
+                    IndexOperator::Xor => "ieor",
+                    IndexOperator::ShiftRight => "shifta",
+                    _ => "mod",
+                };
+                format!("{name}({}, {})", typed(left), typed(right))
             }
-            Index::Binary(IndexOperator::Max, left, right) => {
-                format!("max({}, {})", typed(left), typed(right))
-            }
-            Index::Binary(_, left, right) => format!("mod({}, {})", typed(left), typed(right)),
             Index::Byte(inner) => format!("iand({}, 255_{kind})", typed(inner)),
             Index::Lookup(access) => format!("iand({}, 15)", printer.element(access)),
             _ => printer.index(index),
@@ -121,6 +125,8 @@ impl Dialect for Fortran {
                     Function::Root => "sqrt",
                     Function::Exponential => "exp",
                     Function::Logarithm => "log",
+                    Function::Truncate => "aint",
+                    Function::Round => "anint",
                 };
                 format!("({name}({}))", printer.value(operand))
             }
@@ -145,8 +151,8 @@ impl Dialect for Fortran {
         }
     }
 
-    fn logic(&self) -> [&'static str; 2] {
-        ["/=", ".and."]
+    fn logic(&self) -> [&'static str; 3] {
+        ["/=", ".and.", ".or."]
     }
 
     fn statement(&self, printer: &mut Printer, statement: &Statement) {
@@ -163,6 +169,8 @@ impl Dialect for Fortran {
                 printer.line(format!("s{scalar} = {}", printer.value(value)))
             }
             Statement::Swap(..) => unreachable!("no Fortran program swaps its arrays"),
+            Statement::Advance => printer.line("cursor = cursor + 1"),
+            Statement::Break => printer.line("exit"),
             Statement::Return => printer.line("return"),
         }
     }

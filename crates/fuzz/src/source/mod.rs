@@ -46,9 +46,9 @@ trait Dialect {
     fn special_index(&self, printer: &Printer, index: &Index) -> String;
     fn element(&self, printer: &Printer, access: &Access) -> String;
     fn value(&self, printer: &Printer, value: &Value) -> String;
-    /// Not equal, and the conjunction.
-    fn logic(&self) -> [&'static str; 2] {
-        ["!=", "&&"]
+    /// Not equal, the conjunction and the disjunction.
+    fn logic(&self) -> [&'static str; 3] {
+        ["!=", "&&", "||"]
     }
     fn statement(&self, printer: &mut Printer, statement: &Statement);
 }
@@ -108,6 +108,16 @@ fn symbol(operator: Operator) -> Option<char> {
         (Operator::Divide, '/'),
     ];
     symbols.into_iter().find_map(|(known, symbol)| (known == operator).then_some(symbol))
+}
+
+/// The symbol of a remainder or an operation on bits, in C and Rust.
+fn index_symbol(operator: IndexOperator) -> &'static str {
+    match operator {
+        IndexOperator::And => "&",
+        IndexOperator::Xor => "^",
+        IndexOperator::ShiftRight => ">>",
+        _ => "%",
+    }
 }
 
 impl Printer<'_> {
@@ -193,6 +203,7 @@ impl Printer<'_> {
             Index::Constant(constant) => return constant.to_string(),
             Index::Counter(counter) => return counter_name(*counter).to_owned(),
             Index::Size(size) => return self.input(Input::Size(*size)),
+            Index::Cursor => return "cursor".to_owned(),
             Index::Binary(IndexOperator::Add, left, right) => ('+', left, right),
             Index::Binary(IndexOperator::Subtract, left, right) => ('-', left, right),
             Index::Binary(IndexOperator::Multiply, left, right) => ('*', left, right),
@@ -221,7 +232,7 @@ impl Printer<'_> {
     }
 
     fn condition(&self, condition: &Condition) -> String {
-        let [unequal, and] = self.dialect.logic();
+        let [unequal, and, or] = self.dialect.logic();
         let (left, symbol, right) = match condition {
             Condition::Below(left, right) => (self.index(left), "<", self.index(right)),
             Condition::Equal(left, right) => (self.index(left), "==", self.index(right)),
@@ -230,6 +241,7 @@ impl Printer<'_> {
                 (self.value(value), unequal, self.value(&Value::Constant(0)))
             }
             Condition::Both(left, right) => (self.condition(left), and, self.condition(right)),
+            Condition::Either(left, right) => (self.condition(left), or, self.condition(right)),
         };
         format!("({left} {symbol} {right})")
     }

@@ -4,6 +4,7 @@ struct View { void *data; long count, length[4], step; struct Row *rows; void *r
 #define OPERATIONS(T, U, suffix) PAIR(T, min_##suffix, a < b ? a : b) PAIR(T, max_##suffix, a > b ? a : b) \
   PAIR(T, quotient_##suffix, b ? (U)a / (U)b : a)
 OPERATIONS(double, double, f64) OPERATIONS(float, float, f32) OPERATIONS(unsigned char, unsigned, u8)
+OPERATIONS(short, unsigned, i16) OPERATIONS(unsigned short, unsigned, u16)
 OPERATIONS(int, unsigned, i32) OPERATIONS(unsigned, unsigned, u32)
 OPERATIONS(long, unsigned long, i64) OPERATIONS(unsigned long, unsigned long, u64)
 #define CHECK(index, count) ({ long at_ = (index); if (at_ >= (count)) check_failed(__LINE__, at_); at_; })

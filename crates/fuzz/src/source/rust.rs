@@ -1,6 +1,6 @@
 //! Safe Rust. Arrays that may overlap are slices of cells.
 
-use super::{Dialect, Input, ORIGIN, Printer, counter_name, joined, symbol};
+use super::{Dialect, Input, ORIGIN, Printer, counter_name, index_symbol, joined, symbol};
 use crate::nest::{
     self, Access, Form, Function, Index, IndexOperator, Loop, Operator, Order, Statement, Value,
 };
@@ -35,8 +35,9 @@ impl Dialect for Rust {
         };
         let element = computes_in.name();
         format!(
-            "{before}#[no_mangle] #[inline(never)] pub fn kernel{seed}({parameters}) {{\n  let (mut s0, mut s1) = (1 as {element}, 2 as {element});\n{}}}\n\
+            "{before}#[no_mangle] #[inline(never)] pub fn kernel{seed}({parameters}) {{\n  let (mut s0, mut s1) = (1 as {element}, 2 as {element});\n  let mut cursor: {} = 0;\n{}}}\n\
              #[no_mangle] pub unsafe extern \"C\" fn p{seed}(sizes: &[i64; 5], v: *const View) -> u64 {{ outcome(&mut || kernel{seed}({arguments})) }}\n",
+            counter_type(printer),
             printer.lines
         )
     }
@@ -53,7 +54,7 @@ impl Dialect for Rust {
                 match operator {
                     IndexOperator::Min => format!("{counter}::min({left}, {right})"),
                     IndexOperator::Max => format!("{counter}::max({left}, {right})"),
-                    _ => format!("({left} % {right})"),
+                    _ => format!("({left} {} {right})", index_symbol(*operator)),
                 }
             }
             Index::Byte(inner) => {
@@ -101,6 +102,11 @@ impl Dialect for Rust {
                     Function::Root => ("sqrt()", "wrapping_shr(3)"),
                     Function::Exponential => ("exp()", "rotate_left(2)"),
                     Function::Logarithm => ("ln()", "swap_bytes()"),
+                    Function::Truncate if !integer => {
+                        return format!("(({} * 9.0) as i8 as {name})", printer.value(operand));
+                    }
+                    Function::Truncate => ("", "wrapping_div(3)"),
+                    Function::Round => ("floor()", "rem_euclid(5)"),
                 };
                 format!(
                     "{}.{}",
@@ -161,6 +167,8 @@ impl Dialect for Rust {
                     printer.array(*second)
                 ));
             }
+            Statement::Advance => printer.line("cursor += 1;"),
+            Statement::Break => printer.line("break;"),
             Statement::Return => printer.line("return;"),
         }
     }

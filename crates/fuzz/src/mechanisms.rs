@@ -1,0 +1,34 @@
+//! Which of the optimizer's mechanisms a verdict shows, so that a campaign can say what it reached.
+
+use heddle_report::Verdict;
+
+/// The steps that a verdict's reason names.
+const STEPS: [&str; 8] = [
+    "interchanged",
+    "skewed",
+    "tiled",
+    "split at the diagonal",
+    "packed",
+    "jammed",
+    "vectorized",
+    "threaded",
+];
+
+/// Empty if the loops were only rebuilt in the order that they had.
+pub fn of(verdict: &Verdict) -> Vec<&'static str> {
+    let loops = || verdict.loops.as_deref().unwrap_or_default().lines();
+    let is_skewed = |line: &str| line.contains(" + ") && line.trim_start().starts_with("for ");
+    // An ordinary register tile has its lanes innermost.
+    let mut jams_in_lanes = loops()
+        .zip(loops().skip(1))
+        .filter(|(outer, inner)| outer.contains(" lanes") && inner.contains(" at a time"))
+        .peekable();
+    let combined = [
+        ("skewed tiles", loops().any(|line| is_skewed(line) && line.contains(" in tiles of "))),
+        ("transposed lanes", jams_in_lanes.peek().is_some()),
+        ("skewed lanes", jams_in_lanes.any(|(_, jam)| is_skewed(jam))),
+        ("pipeline of threads", loops().any(|line| line.contains("pipeline of threads"))),
+    ];
+    let steps = STEPS.into_iter().filter(|step| verdict.reason.contains(step));
+    steps.chain(combined.into_iter().filter_map(|(name, shows)| shows.then_some(name))).collect()
+}
