@@ -33,6 +33,8 @@ pub enum Obstacle {
     ConvergentCall,
     /// A volatile or atomic access, or a fence.
     OrderedAccess,
+    /// The nest reads or writes `errno`, and has calls that may set it.
+    UsesErrno,
     /// An instruction or a type that the model has no form for.
     UnsupportedOperation,
     /// A jump into a loop, or nests that do not follow each other.
@@ -85,6 +87,7 @@ impl Rejection {
             Obstacle::OpaqueCall => format!("it calls {}, whose effects are unknown", callee()),
             Obstacle::ConvergentCall => format!("it calls {}, which is convergent", callee()),
             Obstacle::OrderedAccess => "it has a volatile or atomic operation".into(),
+            Obstacle::UsesErrno => "it uses `errno` between calls that may set it".into(),
             Obstacle::UnsupportedOperation => {
                 let value = self
                     .culprit
@@ -123,6 +126,7 @@ impl Rejection {
         Some(match self.obstacle {
             Obstacle::OpaqueCall => "let the compiler inline the call, or move it out of the nest",
             Obstacle::OrderedAccess => "move the operation out of the nest",
+            Obstacle::UsesErrno => "clear `errno` before the nest, and test it afterwards",
             Obstacle::DataDependentExit | Obstacle::DataDependentCheck => {
                 "set a flag in the nest, and test it afterwards"
             }

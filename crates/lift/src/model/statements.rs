@@ -60,6 +60,11 @@ pub(super) fn build(modeler: &mut Modeler, results: &[Value]) -> Result<(), Reje
     let events = modeler.trace.events.clone();
     let errors: Vec<Error> =
         events.iter().filter_map(|(event, _)| error_of(modeler, event)).collect();
+    if !errors.is_empty()
+        && let Some(access) = events.iter().find_map(|(event, _)| access_to_errno(event))
+    {
+        return Err(Obstacle::UsesErrno.at(access));
+    }
     let is_ordered = errors.iter().any(|&error| error == Error::Either || error != errors[0]);
     modeler.model.is_plain &= errors.is_empty();
     let errno = is_ordered.then(|| modeler.model.scalar("errno", Storage::Effect));
@@ -84,6 +89,13 @@ pub(super) fn build(modeler: &mut Modeler, results: &[Value]) -> Result<(), Reje
     }
     statements.finish();
     Ok(())
+}
+
+/// The model knows `errno` only as an effect of calls, and not as the memory that it is.
+fn access_to_errno(event: &Event) -> Option<Value> {
+    let Event::Instruction(access) = *event else { return None };
+    let source = Some(access.address()?.underlying_object()).filter(|source| source.is_call())?;
+    source.callee()?.name().contains("errno").then_some(access)
 }
 
 fn error_of(modeler: &mut Modeler, event: &Event) -> Option<Error> {
