@@ -15,6 +15,8 @@ const LEAST_WORK: i64 = 8_000;
 const LEAST_SIDES: [i64; 2] = [72, 160];
 /// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
 const LEAST_GRID_POINTS: i64 = 400_000;
+/// A factor this large in a bound marks a loop over blocks.
+const BLOCK: i64 = 1024;
 
 /// Tests on the loops of the statement with the most instances.
 pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
@@ -50,6 +52,11 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
             LoopKind::Jam => thresholds.push(along(&mut counter, outer.step)),
             LoopKind::Serial => {}
         }
+    }
+    // A loop over blocks of another serves only threads, and its extent is that of the other.
+    let domain = &problem.scop[leader].domain;
+    if domain.iter().any(|c| c.slope(0).abs() >= BLOCK && c.slope(1) != 0) {
+        thresholds.push(along(&mut std::iter::once(1), 2 * crate::threads::LEAST_WORK));
     }
     if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
         thresholds.push(along(&mut (time + 1..extents.len()), LEAST_GRID_POINTS));

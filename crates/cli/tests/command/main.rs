@@ -12,6 +12,7 @@ mod install;
 mod invocations;
 mod jscop;
 mod launchers;
+mod reductions;
 mod switches;
 
 use std::env;

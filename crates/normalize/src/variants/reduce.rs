@@ -1,8 +1,8 @@
 //! Gives each iteration of a loop its own partial result of a reduction, so threads can share it.
 //!
 //! `for i { for j { t += a[i][j] } }` becomes `for i { p[i] = 0; for j { p[i] += a[i][j] } t += p[i] }`.
-//! That regroups the terms, which is exact for integers and needs the user's flags otherwise. An
-//! innermost loop is first cut into blocks. The grouping is the same for any number of threads.
+//! That regroups the terms, which is exact for integers and needs the user's flags otherwise. A
+//! single loop is first cut into blocks. The grouping is the same for any number of threads.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ use crate::analysis::{Prover, project};
 use crate::graph;
 use crate::steps::domains::simplest;
 
-/// The iterations of an innermost loop that make one partial result.
+/// The iterations of a single loop that make one partial result.
 const BLOCK: i64 = 4096;
 
 /// `scop` with partial results for the reductions that no parallel loop encloses; `None` if it
@@ -60,7 +60,10 @@ fn outermost_reductions(
             let carried = dependences.iter().filter(|d| d.carrier == Some(outer));
             carried.into_iter().any(|d| scop[d.source].loops[outer] == first.loops[outer])
         };
-        return Ok((0..depth).all(is_ordered).then_some((body, depth)));
+        // An inner loop is seldom long enough to repay starting threads each time.
+        let is_short =
+            depth > 0 && scop.statements[body.clone()].iter().all(|s| s.depth() == depth + 1);
+        return Ok((!is_short && (0..depth).all(is_ordered)).then_some((body, depth)));
     }
     Ok(None)
 }

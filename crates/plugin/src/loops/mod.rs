@@ -17,7 +17,7 @@ use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module};
 use heddle_report::{Options, Outcome, Verdict};
 
 pub use nest::print;
-use nest::{Nest, Refusal};
+use nest::{Nest, Refusal, SINGLE_LOOP};
 use source::Source;
 use verdicts::Verdicts;
 
@@ -122,8 +122,8 @@ impl Optimizer<'_> {
         is_admitted: bool,
     ) -> Result<Verdict, Refusal> {
         let Self { function, analyses, options, .. } = *self;
-        if heddle_lift::depth(nest) < 2 && !options.force {
-            return Err(Refusal::unchanged("a single loop is left to LLVM's vectorizer"));
+        if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
+            return Err(Refusal::unchanged(SINGLE_LOOP));
         }
         let switched_off = || marks::with_inner(nest).into_iter().find_map(|it| self.switch_on(it));
         if let Some(reason) = self.reason_to_skip.or_else(switched_off) {

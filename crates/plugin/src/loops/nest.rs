@@ -14,6 +14,8 @@ use super::{details, marks};
 /// The isl operations that the normal form may spend.
 const NORMALIZE_BUDGET: u64 = 6_000_000;
 
+pub const SINGLE_LOOP: &str = "a single loop is left to LLVM's vectorizer";
+
 pub struct Nest<'a> {
     pub survey: &'a Survey,
     pub analyses: Analyses,
@@ -71,6 +73,10 @@ impl Nest<'_> {
                 (variants.swap_remove(chosen), plan)
             }
         };
+        let is_single = heddle_lift::depth(self.outermost) < 2;
+        if is_single && !options.force && !is_imported && !plan.tree.any_loop(&|l| l.threaded) {
+            return Err(Refusal::unchanged(SINGLE_LOOP));
+        }
         let scop = &scop;
         self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
         let legal = heddle_check::check(isl, scop, plan).map_err(|illegal| match illegal {
