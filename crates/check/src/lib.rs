@@ -26,7 +26,9 @@ use heddle_scop::Scop;
 #[derive(Debug)]
 pub struct LegalPlan<'scop> {
     scop: &'scop Scop,
-    plan: Plan, alternative: Option<Box<LegalPlan<'scop>>>, }
+    plan: Plan,
+    alternative: Option<Box<LegalPlan<'scop>>>,
+}
 
 /// Why a plan is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -94,7 +96,7 @@ pub fn check<'scop>(
     }
     storage::check(isl, scop, &plan, &leaves)?;
     let alternative = plan.alternative.as_ref().map(|other| check(isl, scop, other.plan.clone()));
- Ok(LegalPlan { scop, alternative: alternative.transpose()?.map(Box::new), plan })
+    Ok(LegalPlan { scop, alternative: alternative.transpose()?.map(Box::new), plan })
 }
 
 impl<'scop> LegalPlan<'scop> {
@@ -104,9 +106,11 @@ impl<'scop> LegalPlan<'scop> {
     }
 
     /// The plan's alternative, which has passed too.
- pub fn alternative(&self) -> Option<&Self> { self.alternative.as_deref() }
+    pub fn alternative(&self) -> Option<&Self> {
+        self.alternative.as_deref()
+    }
 
- /// Its new order.
+    /// Its new order.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }

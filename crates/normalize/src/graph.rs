@@ -280,6 +280,22 @@ pub fn loop_body(scop: &Scop, index: usize, depth: usize) -> Range<usize> {
         ..index + after.iter().take_while(is_inside).count()
 }
 
+/// `function` in a nest that has only the `kept` counters.
+pub fn renumbered(function: &Affine, kept: &[usize]) -> Affine {
+    function.map_counters(|depth| Affine::counter(kept.partition_point(|&d| d < depth)))
+}
+
+/// Whether two accesses of one instance plainly name different elements.
+pub fn are_apart(a: &Access, b: &Access) -> bool {
+    let differ = |pair: (&Subscript, &Subscript)| match pair {
+        (Subscript::Affine(a), Subscript::Affine(b)) => {
+            (a.clone() - b.clone()).as_constant().is_some_and(|distance| distance != 0)
+        }
+        _ => false,
+    };
+    a.array != b.array || a.subscripts.iter().zip(&b.subscripts).any(differ)
+}
+
 pub fn scalar(array: ArrayId) -> Access {
     Access { array, subscripts: Vec::new() }
 }

@@ -12,6 +12,7 @@ mod graph;
 mod steps;
 mod truths;
 mod variants;
+mod wager;
 
 use heddle_isl::{Context, Error};
 use heddle_scop::Scop;
@@ -22,6 +23,7 @@ use steps::{
     shift, stores,
 };
 pub use variants::{detach, postpone, privatize, reduce, shadow, split, variants};
+pub use wager::{Wager, wager};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
 const MOST_ROUNDS: usize = 16;

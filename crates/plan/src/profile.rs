@@ -162,6 +162,7 @@ fn extent(
     depth: usize,
 ) -> Result<f64, Error> {
     const SHALLOW_NEST: f64 = 1000.0;
+    const SINGLE_LOOP: f64 = 4_000_000.0;
     const DEEP_NEST: f64 = 200.0;
     const SLIDING_WINDOW: f64 = 7.0;
 
@@ -189,10 +190,13 @@ fn extent(
     let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
     let is_rectangular = bounds.upper.iter().any(|b| b.numerator.is_invariant());
     let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
+    let deepest = deepest.map(Statement::depth).max().unwrap_or(0);
     Ok(if slides && accumulates && is_rectangular {
         SLIDING_WINDOW
-    } else if deepest.map(Statement::depth).max().unwrap_or(0) > 3 {
+    } else if deepest > 3 {
         DEEP_NEST
+    } else if deepest == 1 {
+        SINGLE_LOOP
     } else {
         SHALLOW_NEST
     })

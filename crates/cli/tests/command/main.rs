@@ -14,6 +14,7 @@ mod jscop;
 mod launchers;
 mod reductions;
 mod switches;
+mod wagers;
 
 use std::env;
 use std::ffi::OsString;

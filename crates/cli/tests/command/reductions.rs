@@ -24,13 +24,13 @@ KERNEL int largest(long n, int *x) {
 }
 KERNEL double quotients(long n, int *x) {
   double sum = 1;
-  for (long i = 0; i < n; i++) sum += (double)(x[i] / (x[i + 1] | 1));
+  for (long i = 0; i < n; i++) sum += (double)(x[i] / (x[i] % 9 + 1));
   return sum;
 }
-int x[300001];
+int x[300000];
 int main(int argc, char **argv) {
   long n = atol(argv[1]);
-  for (int i = 0; i <= 300000; i++) x[i] = rand() % 1000;
+  for (int i = 0; i < 300000; i++) x[i] = rand() % 1000;
   printf("%ld %d %a\n", pairs(n / 300, x), largest(n / 300, x), quotients(n, x));
 }
 "#;

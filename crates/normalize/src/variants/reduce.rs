@@ -96,7 +96,7 @@ fn reductions(scop: &Scop, body: Range<usize>, depth: usize) -> Vec<Reduction> {
 impl Reduction {
     fn of(scop: &Scop, statements: &[Statement], element: &Access, depth: usize) -> Option<Self> {
         let mut accesses = statements.iter().flat_map(Statement::accesses);
-        if !accesses.all(|access| access == element || are_apart(access, element)) {
+        if !accesses.all(|access| access == element || graph::are_apart(access, element)) {
             return None;
         }
         let mut updates = Vec::new();
@@ -139,14 +139,6 @@ impl Reduction {
         scop.statements.insert(body.start, assignment(&partial, values, identity));
         Ok(2)
     }
-}
-
-fn are_apart(a: &Access, b: &Access) -> bool {
-    let differ = |pair| {
-        matches!(pair, (&Subscript::Affine(ref a), &Subscript::Affine(ref b))
-            if (a.clone() - b.clone()).as_constant().is_some_and(|distance| distance != 0))
-    };
-    a.array != b.array || a.subscripts.iter().zip(&b.subscripts).any(differ)
 }
 
 /// Puts a loop over blocks around the innermost loop at `depth`. The order stays the same.

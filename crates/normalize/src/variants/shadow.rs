@@ -70,7 +70,7 @@ impl Update {
         let (kept, dropped): (Vec<usize>, Vec<usize>) =
             (0..statement.depth()).partition(|d| *d < depth || selects(d));
         let shadow = project(&statement.domain, dropped.into_iter())?;
-        let domain = shadow.iter().map(|constraint| renumbered(constraint, &kept)).collect();
+        let domain = shadow.iter().map(|constraint| graph::renumbered(constraint, &kept)).collect();
         let update = Self { statement: index, store, depth, kept, domain };
         element.subscripts.iter().all(is_simple).then_some(update)
     }
@@ -89,8 +89,8 @@ impl Update {
             graph::rewrite(scop, &graph::map_accesses(&statement, moved), &[]);
 
         let Some(domain) = simplest(prover, &scop.context, &self.domain)? else { return Ok(()) };
-        let [element, copy] =
-            [&old.access, &copy].map(|access| access.map_affine(&|f| renumbered(f, &self.kept)));
+        let [element, copy] = [&old.access, &copy]
+            .map(|access| access.map_affine(&|f| graph::renumbered(f, &self.kept)));
         let body = graph::loop_body(scop, self.statement, self.depth);
         for (place, (values, store)) in
             [(body.end, copy_back(&copy, &element, ty)), (body.start, copy_in(&element, &copy, ty))]
@@ -105,10 +105,6 @@ impl Update {
         }
         Ok(())
     }
-}
-
-fn renumbered(function: &Affine, kept: &[usize]) -> Affine {
-    function.map_counters(|depth| Affine::counter(kept.partition_point(|&d| d < depth)))
 }
 
 fn copy_in(element: &Access, copy: &Access, ty: Type) -> (Values, Store) {

@@ -3,6 +3,7 @@
 mod random;
 mod spellings;
 mod variants;
+mod wagers;
 
 use heddle_isl::Context;
 use heddle_normalize::normalize;

@@ -8,6 +8,7 @@ use heddle_plan::{Declined, Plan, Settings, Target};
 use heddle_report::{Options, Outcome, Tile, Verdict};
 use heddle_scop::Scop;
 
+use super::choice::{self, Choice};
 use super::source::Source;
 use super::{details, marks};
 
@@ -54,24 +55,19 @@ impl Nest<'_> {
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
         let imported = self.import(isl, &normal)?;
         let is_imported = imported.is_some();
-        let (scop, plan) = match imported {
+        let Choice { scop, plan, probe } = match imported {
             Some(file) if file.plan.needs_heap() && !settings.heap => {
                 return Err(self.refuse_import(Declined::NeedsHeap));
             }
-            Some(file) => (file.scop, file.plan),
-            None => {
-                let mut variants = heddle_normalize::variants(isl, normal, settings.parallel);
-                let (chosen, plan) = match heddle_plan::plan_best(isl, &variants, &target, settings)
-                {
-                    Err(Declined::NoGain) if is_read => {
-                        let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
-                        details::add_recurrence(&mut verdict, isl, &variants[0]);
-                        return Ok(verdict);
-                    }
-                    planned => planned?,
-                };
-                (variants.swap_remove(chosen), plan)
-            }
+            Some(file) => Choice { scop: file.scop, plan: file.plan, probe: None },
+            None => match choice::choose(isl, &normal, &target, settings) {
+                Err(Declined::NoGain) if is_read => {
+                    let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
+                    details::add_recurrence(&mut verdict, isl, &normal);
+                    return Ok(verdict);
+                }
+                chosen => chosen?,
+            },
         };
         let is_single = heddle_lift::depth(self.outermost) < 2;
         if is_single && !options.force && !is_imported && !plan.tree.any_loop(&|l| l.threaded) {
@@ -79,11 +75,15 @@ impl Nest<'_> {
         }
         let scop = &scop;
         self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
-        let legal = heddle_check::check(isl, scop, plan).map_err(|illegal| match illegal {
+        let refusal = |illegal| match illegal {
             illegal if is_imported => self.refuse_import(illegal),
             heddle_check::Illegal::Isl(error) => error.into(),
             illegal => Refusal::bug(illegal),
-        })?;
+        };
+        let legal = heddle_check::check(isl, scop, plan).map_err(refusal)?;
+        let probe =
+            probe.as_ref().map(|probe| heddle_check::check(isl, probe, choice::as_written(probe)));
+        let probe = probe.transpose().map_err(refusal)?;
 
         let site = heddle_emit::Site {
             module: function.module(),
@@ -92,12 +92,13 @@ impl Nest<'_> {
             location: self.anchor(),
             analyses: self.analyses,
             target: &target,
-            probe: None,
+            probe: probe.as_ref(),
         };
         let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
             if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
         })?;
-        let verdict = self.verdict(&lifted, scop, legal.plan());
+        let mut verdict = self.verdict(&lifted, scop, legal.plan());
+        verdict.guard.extend(probe.map(|_| "the data seldom skips the inner loops".to_string()));
         let place = self.source.place();
         let fast = FastPath {
             function: emitted.function,
