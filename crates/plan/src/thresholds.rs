@@ -7,7 +7,7 @@ use crate::cost::is_plain_fast;
 use crate::part::Problem;
 use crate::profile::usual_position;
 use crate::search::source_order;
-use crate::{Declined, Leaf, LoopKind, Tree};
+use crate::{Declined, Leaf, LoopKind, Tree, threads};
 
 /// The instances that repay the guard, the buffers and the edges of register tiles.
 const LEAST_WORK: i64 = 8_000;
@@ -53,10 +53,16 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
             LoopKind::Serial => {}
         }
     }
-    // A loop over blocks of another serves only threads, and its extent is that of the other.
-    let domain = &problem.scop[leader].domain;
-    if domain.iter().any(|c| c.slope(0).abs() >= BLOCK && c.slope(1) != 0) {
-        thresholds.push(along(&mut std::iter::once(1), 2 * crate::threads::LEAST_WORK));
+    // A single loop is cut into blocks only for threads. Its two bounds add up to its length.
+    let ends = [1, -1].map(|sign| {
+        let mut bounds = problem.scop[leader].domain.iter();
+        bounds.find(|bound| sign * bound.slope(0) >= BLOCK && bound.slope(1) == sign).cloned()
+    });
+    if let [Some(lower), Some(upper)] = ends
+        && let length = lower + upper + 1
+        && length.is_invariant()
+    {
+        thresholds = vec![Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK }];
     }
     if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
         thresholds.push(along(&mut (time + 1..extents.len()), LEAST_GRID_POINTS));

@@ -17,7 +17,7 @@ use crate::graph;
 use crate::steps::domains::simplest;
 
 /// The iterations of a single loop that make one partial result.
-const BLOCK: i64 = 4096;
+const BLOCK: i64 = 16384;
 
 /// `scop` with partial results for the reductions that no parallel loop encloses; `None` if it
 /// has no such reduction.
@@ -146,8 +146,9 @@ fn cut_into_blocks(scop: &mut Scop, body: Range<usize>, depth: usize) {
     let inner = &scop[scop.statements[body.start].loops[depth]];
     let blocks = LoopId(scop.loops.len());
     scop.loops.push(Loop { name: format!("{}.block", inner.name), line: inner.line });
-    let offset = Affine::counter(depth + 1) - Affine::counter(depth) * BLOCK;
-    let renumber = |d: usize| Affine::counter(d + usize::from(d == depth));
+    let offset = Affine::counter(depth + 1);
+    let position = Affine::counter(depth) * BLOCK + offset.clone();
+    let renumber = |d: usize| if d == depth { position.clone() } else { Affine::counter(d) };
     for statement in &mut scop.statements[body] {
         *statement = statement.map_affine(&|function| function.map_counters(renumber));
         statement.loops.insert(depth, blocks);

@@ -90,7 +90,7 @@ fn a_single_loop_is_reduced_in_blocks() {
     let source = normal("i64 sum; for i in -3..n { sum += bin[i] * i }");
     let variant = reduce(&Context::new(), &source).unwrap().unwrap();
     assert_equivalent(&source, &variant);
-    let long = source.parameter_values(&[("n", 9000)]);
+    let long = source.parameter_values(&[("n", 17_000)]);
     assert_eq!(variant.run(&long, 0), source.run(&long, 0));
     let floats = normal("reassociate; for i in 0..n { total = fma(x[i], y[i], total) }");
     let text = reduce(&Context::new(), &floats).unwrap().unwrap().body_text();
