@@ -34,11 +34,12 @@ impl Settings {
     pub fn generate(seed: u64, language: Option<Language>) -> Settings {
         use Language::{C, Cxx, Fortran, Rust};
         let mut random = Random::new(seed, "settings");
-        let language =
-            language.unwrap_or([C, Rust, C, Cxx, C, Fortran, C, Rust, C, Cxx][seed as usize % 10]);
+        let turns = [C, Rust, C, Cxx, C, Fortran, C, Rust, C, Cxx, C, Rust, C, Rust];
+        let language = language.unwrap_or(turns[seed as usize % turns.len()]);
         let mut flags = language.optimizing_flags(random.pick(&processors()));
         let extras: &[&str] = match language {
             C | Cxx => &[
+                "-O2",
                 "-O2",
                 "-O2",
                 "-g",
@@ -51,10 +52,10 @@ impl Settings {
             Rust => &["-Coverflow-checks=on", "-Ccodegen-units=1", "-Cdebuginfo=1"],
         };
         flags.extend(extras.iter().filter(|_| random.percent(20)).map(|&flag| flag.to_owned()));
-        if random.percent(85) {
+        if random.percent(90) {
             flags.extend(quick_back_end(language));
         }
-        let options = [("--force", 85), ("--parallel", 35), ("--no-heap", 10)];
+        let options = [("--force", 90), ("--parallel", 35), ("--no-heap", 10)];
         let options = options.into_iter().filter(|&(_, chance)| random.percent(chance));
         let options = options.map(|(option, _)| option.to_owned()).collect();
         Settings { language, options, flags, threads: random.between(2, 4) }
@@ -78,7 +79,7 @@ impl Settings {
     /// `--force` shrinks tiles; without it only large sizes take a fast path.
     pub fn effort(&self) -> Effort {
         if self.options.iter().any(|option| option == "--force") {
-            Effort { runs: 30, largest_size: 100, most_work: 300_000 }
+            Effort { runs: 24, largest_size: 100, most_work: 300_000 }
         } else {
             Effort { runs: 6, largest_size: 700, most_work: 12_000_000 }
         }

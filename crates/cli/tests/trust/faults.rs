@@ -72,8 +72,8 @@ fn vector_code_keeps_the_line_of_its_statement() {
         "-fno-vectorize",
         "-fno-slp-vectorize",
     ];
-    let object =
-        Program::new("product.c", crate::targets::PRODUCT).flags(&flags).build(&["--parallel"]);
+    let program = Program::new("product.c", crate::targets::PRODUCT).flags(&flags);
+    let object = program.build(&["--parallel"]);
     run(command("llvm-dwarfdump-22").arg("--verify").arg(&object)).success();
     let listing = run(command("llvm-objdump-22").args(["-d", "-l"]).arg(&object)).success().stdout;
     let (mut line, mut lines) = ("", Vec::new());

@@ -7,6 +7,7 @@ mod support;
 mod faults;
 mod oversized;
 mod random;
+mod repeatable;
 mod targets;
 mod traps;
 

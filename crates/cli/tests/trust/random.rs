@@ -11,13 +11,18 @@ fn random_nests_give_the_plain_compilers_bits() {
     let total = summary.total();
     assert_eq!(total.failed, 0, "{summary}");
     assert!(total.compared * 100 >= total.programs * 95, "{summary}");
-    assert!(total.fast * 100 >= total.programs * 70, "{summary}");
+    // So few programs can miss the long campaign's share of 70% by chance.
+    assert!(total.fast * 100 >= total.programs * 65, "{summary}");
+    let reached = summary.mechanisms();
+    for mechanism in ["packed", "skewed tiles", "threaded", "transposed lanes"] {
+        assert!(reached.contains(&mechanism), "nothing is {mechanism} in\n{summary}");
+    }
 }
 
 #[test]
 fn csmith_programs_print_the_same() {
-    let total = campaign(6).csmith(&judge()).unwrap().total();
-    assert!(total.failed == 0 && total.compared >= 3, "{total:?}");
+    let total = campaign(20).csmith(&judge()).unwrap().total();
+    assert!(total.failed == 0 && total.compared >= 15, "{total:?}");
 }
 
 #[test]

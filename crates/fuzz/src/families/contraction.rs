@@ -10,7 +10,7 @@ pub(super) fn contractions(maker: &mut Maker) -> Block {
     let depth = maker.random.pick(&[2, 2, 3, 3, 3, 3, 3, 4, 4, 5]);
     let mut inherited = None;
     let mut block = Vec::new();
-    for _ in 0..maker.random.pick(&[1, 1, 1, 2, 2, 3]).min(6 - depth) {
+    for _ in 0..maker.random.pick(&[1, 1, 1, 1, 1, 1, 1, 2, 2, 3]).min(6 - depth) {
         let mut ranges = maker.rectangle(depth);
         let names = counters(&ranges);
         let (kept, summed) =

@@ -20,16 +20,16 @@ pub struct Family {
 }
 
 const FAMILIES: [Family; 10] = [
-    Family { name: "contraction", weight: 5, make: contraction::contractions },
-    Family { name: "convolution", weight: 2, make: contraction::convolution },
+    Family { name: "contraction", weight: 10, make: contraction::contractions },
+    Family { name: "convolution", weight: 3, make: contraction::convolution },
     Family { name: "reduction", weight: 1, make: contraction::reduction },
-    Family { name: "factorization", weight: 3, make: factorization::factorization },
-    Family { name: "paths", weight: 1, make: factorization::paths },
-    Family { name: "stencil", weight: 3, make: stencil::stencil },
-    Family { name: "recurrence", weight: 2, make: stencil::recurrence },
-    Family { name: "transpose", weight: 1, make: unstructured::transpose },
-    Family { name: "passes", weight: 2, make: unstructured::passes },
-    Family { name: "unstructured", weight: 3, make: unstructured::unstructured },
+    Family { name: "factorization", weight: 5, make: factorization::factorization },
+    Family { name: "paths", weight: 2, make: factorization::paths },
+    Family { name: "stencil", weight: 5, make: stencil::stencil },
+    Family { name: "recurrence", weight: 5, make: stencil::recurrence },
+    Family { name: "transpose", weight: 4, make: unstructured::transpose },
+    Family { name: "passes", weight: 4, make: unstructured::passes },
+    Family { name: "unstructured", weight: 4, make: unstructured::unstructured },
 ];
 
 const I: Name = Name::Counter(0);

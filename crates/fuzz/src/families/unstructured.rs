@@ -9,7 +9,7 @@ use crate::nest::{
 pub(super) fn passes(maker: &mut Maker) -> Block {
     let mut writer = Writer::new(maker, 10);
     let mut block = Vec::new();
-    for _ in 0..writer.maker.random.between(1, 4) {
+    for _ in 0..writer.maker.random.pick(&[1, 1, 2, 2, 3]) {
         let ranges = vec![writer.maker.range(I, 0, N), writer.maker.range(J, 0, M)];
         writer.scope = writer.maker.random.shuffled(ranges);
         let body = (0..writer.maker.random.between(1, 2)).map(|_| writer.statement()).collect();
