@@ -2,15 +2,20 @@
 
 use heddle_llvm::{Block, Builder, Linkage, Module, Value};
 
-/// Counts a fast run at `fast`, and a run of the original in `original`.
-pub(crate) fn count(place: &str, fast: &Builder, original: Block) {
-    let module = original.function().module();
+/// Counts a fast run at `fast`, and a run of the original in `original`. Without that block, the
+/// run has been counted as one of the original already, which `fast` takes back.
+pub(crate) fn count(place: &str, fast: &Builder, original: Option<Block>) {
+    let module = fast.block().function().module();
     let name = format!("heddle.runs.{place}");
     let counters = module.global(&name).unwrap_or_else(|| add_counters(module, &name, place));
     let wide = module.context().int_type(64);
-    let slow = Builder::before(original.terminator().expect("a block ends"));
-    for (builder, index) in [(fast, 0), (&slow, 1)] {
-        builder.fetch_add(builder.gep(wide, counters, &[wide.const_int(index)]), wide.const_int(1));
+    let slow = original.and_then(Block::terminator).map(Builder::before);
+    let second = slow.as_ref().map_or((fast, 1, -1), |slow| (slow, 1, 1));
+    for (builder, index, amount) in [(fast, 0, 1), second] {
+        builder.fetch_add(
+            builder.gep(wide, counters, &[wide.const_int(index)]),
+            wide.const_int(amount),
+        );
     }
 }
 

@@ -26,6 +26,8 @@ pub struct FastPath<'a> {
     pub heap: bool,
     /// The place under which runs are counted, if they are.
     pub counted_as: Option<&'a str>,
+    /// Whether the nest has a guard already, which has counted this run as one of the original.
+    pub is_second: bool,
     /// Where the nest is in the source.
     pub location: Option<DebugLocation>,
 }
@@ -43,7 +45,7 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let allocates = test(&mut guard, lifted, fast);
     let results = run(&mut guard, lifted, fast.function);
     if let Some(place) = fast.counted_as {
-        counters::count(place, &guard.builder, original);
+        counters::count(place, &guard.builder, Some(original).filter(|_| !fast.is_second));
     }
     let done = guard.builder.block();
     guard.builder.br(lifted.end);

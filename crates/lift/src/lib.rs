@@ -49,6 +49,8 @@ pub struct Lifted<'isl> {
     pub locals: Vec<Value>,
     /// Whether LLVM's vectorizer would meet no early exit and no call in the original.
     pub is_plain: bool,
+    /// Whether a run-time stride is guessed to be one element, so that a general version has a use.
+    pub has_unit_strides: bool,
 }
 
 /// A value that the guard supplies.
@@ -66,11 +68,13 @@ pub enum Operand {
     Slot(Value),
 }
 
-/// What the user promises.
+/// What may be taken for granted.
 #[derive(Clone, Copy, Debug)]
 pub struct Promises {
-    /// Distinct base pointers never overlap.
+    /// The user promises that distinct base pointers never overlap.
     pub no_alias: bool,
+    /// The guard may ask that views be contiguous in one dimension.
+    pub tries_unit_strides: bool,
 }
 
 /// The isl operations that lifting one nest may spend.
@@ -102,7 +106,12 @@ pub fn lift<'isl>(
         match model {
             _ if algebra.gave_up => break,
             _ if hints.are_new => {}
-            Ok(model) => return Ok(model.lifted(algebra, (from, nest.header()))),
+            Ok(model) => {
+                return Ok(model.lifted(algebra, (from, nest.header()), hints.has_unit_strides));
+            }
+            Err(_) if hints.has_unit_strides => {
+                return lift(isl, survey, nest, Promises { tries_unit_strides: false, ..promises });
+            }
             Err(rejection) => return Err(hints.conditional_load.unwrap_or(rejection)),
         }
     }

@@ -51,7 +51,7 @@ pub enum Obstacle {
     ConditionalLoad,
     /// Data selects the elements of an array that may overlap another.
     UnboundedAccess,
-    /// The same bytes are used as elements of different sizes.
+    /// The same bytes are used as elements or rows of different sizes.
     MixedElements,
     /// The rows of a written array run into each other.
     OverlappingRows,
@@ -112,7 +112,7 @@ impl Rejection {
                 format!("data selects the elements of {}, which may overlap another array", array())
             }
             Obstacle::MixedElements => {
-                format!("{} is used with elements of different sizes", array())
+                format!("{} is used with elements or rows of different sizes", array())
             }
             Obstacle::OverlappingRows => format!("the rows of {} overlap each other", array()),
             Obstacle::NeverApplies => "its assumptions could never all hold".into(),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use heddle_llvm::{Aliases, Analyses, Block, DataLayout, Dominators, Function, Loop, LoopInfo};
-use heddle_llvm::{Opcode, Value};
+use heddle_llvm::{IntPredicate, Opcode, Value};
 
 use crate::Rejection;
 use crate::rejection::{MOST_INSTRUCTIONS, limit};
@@ -35,6 +35,21 @@ impl Survey {
         };
         blocks.iter().rev().for_each(|&block| survey.measure(block));
         survey
+    }
+
+    /// Whether `nest` is the copy of a deeper one that a pass made for an empty inner loop.
+    pub fn is_degenerate(&self, nest: Loop) -> bool {
+        /// Such a copy is a few tests away from its original.
+        const MOST_STEPS: usize = 16;
+        let above = |block: &Block| self.dominators.immediate_dominator(*block);
+        std::iter::successors(Some(nest.header()), above).take(MOST_STEPS).any(|to| {
+            let Some(from) = above(&to) else { return false };
+            let sides = from.terminator().and_then(empty_and_other_side);
+            sides.is_some_and(|(empty, other)| {
+                empty == to
+                    && (1..self.depth_behind(from, other)).contains(&self.depth_behind(from, empty))
+            })
+        })
     }
 
     /// Refuses a nest at once if some loop of it has an obstacle in every iteration.
@@ -111,6 +126,18 @@ impl Survey {
             let known = self.depths.entry(above).or_default();
             *known = deepest.max(*known);
         }
+    }
+}
+
+/// The targets of a branch on whether a count is positive: that for none, and that for some.
+fn empty_and_other_side(branch: Value) -> Option<(Block, Block)> {
+    let test = branch.condition().filter(|_| branch.opcode() == Some(Opcode::Br))?;
+    let [yes, no] = branch.successors()[..] else { return None };
+    let predicate = test.int_predicate()?;
+    match (predicate, test.operand(1).as_int()?, test.operand(0).ty().bits()) {
+        (IntPredicate::Sgt, 0 | -1, _) => Some((no, yes)),
+        (IntPredicate::Slt, 0 | 1, _) | (IntPredicate::Eq, 0, 64) => Some((yes, no)),
+        _ => None,
     }
 }
 

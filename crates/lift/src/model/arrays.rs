@@ -23,7 +23,8 @@ pub(crate) enum Base {
 /// A reference, taken apart.
 #[derive(Clone)]
 pub(crate) struct Member {
-    id: ReferenceId,
+    /// With its phase.
+    id: (ReferenceId, usize),
     pub reference: Reference,
     /// The address of its row's entry in the table, or the number of its buffer.
     pub selector: Poly,
@@ -50,9 +51,17 @@ impl Modeler<'_, '_> {
     pub(super) fn lay_out(&mut self) -> Result<Vec<Footprint>, Rejection> {
         let mut groups: IndexMap<Base, Vec<Member>> = IndexMap::new();
         for (id, reference) in self.references.clone() {
-            let (base, selector, offset) =
-                self.locate(&reference.address).ok_or(Obstacle::VaryingBase.at(id.0))?;
-            groups.entry(base).or_default().push(Member { id, reference, selector, offset });
+            for (phase, address) in self.in_phases(&reference.address).into_iter().enumerate() {
+                let (base, selector, offset) =
+                    self.locate(&address).ok_or(Obstacle::VaryingBase.at(id.0))?;
+                let reference = Reference { address, ..reference.clone() };
+                groups.entry(base).or_default().push(Member {
+                    id: (id, phase),
+                    reference,
+                    selector,
+                    offset,
+                });
+            }
         }
         self.join_buffers(&mut groups);
         self.elements = Some(HashMap::new());
@@ -166,6 +175,10 @@ impl Modeler<'_, '_> {
         let all = parts.keys().flat_map(|(strides, _)| strides.clone()).collect();
         let is_viewed = parts.keys().any(|(strides, _)| strides.len() > 1)
             || crate::algebra::variable_strides(all).len() == 1;
+        if is_written && !is_one && !is_viewed {
+            let strides: Vec<_> = parts.keys().map(|(strides, _)| strides.clone()).collect();
+            self.guess_equal_strides(&members, &strides);
+        }
         let refusal = match (is_one || is_viewed).then(|| self.shape(&members, is_written)) {
             Some(Ok(shape)) => return Ok(vec![(members, shape)]),
             Some(Err(refusal))

@@ -11,7 +11,7 @@ use num_integer::Integer;
 
 use super::Modeler;
 use super::arrays::Member;
-use crate::algebra::{Definition, Extent, Poly, variable_strides};
+use crate::algebra::{Extent, Poly, variable_strides};
 use crate::{Obstacle, Rejection};
 
 /// A constant stride with fewer elements than this is a row only if that can be proved.
@@ -69,6 +69,8 @@ impl Modeler<'_, '_> {
         fields.iter_mut().for_each(|field| *field -= first);
         let (types, size) = field_types(members, &fields)
             .ok_or(Obstacle::MixedElements.at(members[0].reference.instruction))?;
+
+        self.guess_unit_stride(&strides, size);
 
         // Where the rows start is known only if nothing but a constant was taken off the offsets.
         let mut other = subscripts.clone();
@@ -201,33 +203,6 @@ impl Modeler<'_, '_> {
                 let carried = [0, 1, -1].into_iter().find(&mut fits).unwrap_or(0);
                 all[inner] = &all[inner] + &length * carried;
                 all[inner - 1] = &all[inner - 1] - carried;
-            }
-        }
-    }
-
-    /// Fortran subtracts a lower bound, which it loads, from each subscript. Where another
-    /// statement sweeps the whole array from zero, both are guessed to start at the same element.
-    fn guess_lower_bounds(&mut self, members: &[Member], subscripts: &[Vec<Poly>]) {
-        for dimension in 0..subscripts[0].len() {
-            let ranges = members.iter().zip(subscripts).filter_map(|(member, all)| {
-                let position = Extent::point(all[dimension].clone());
-                self.extent_over(std::slice::from_ref(member), |_, _| position.clone())
-            });
-            let ranges: Vec<Extent> = ranges.filter(|range| range.least != range.most).collect();
-            for range in &ranges {
-                let Some(bound) = (-range.least.without_offset()).as_symbol() else { continue };
-                let is_loaded = match self.algebra.definition(bound) {
-                    Definition::Outer(value) => {
-                        value.address().is_some() && value.ty().bits() == 64
-                    }
-                    Definition::Load(_, ty) => ty.bits() == 64,
-                    _ => false,
-                };
-                let whole = Extent { least: 0.into(), most: &range.most - &range.least };
-                if is_loaded && ranges.contains(&whole) && !self.hints.values.contains_key(&bound) {
-                    self.hints.values.insert(bound, range.least.offset().into());
-                    self.hints.are_new = true;
-                }
             }
         }
     }

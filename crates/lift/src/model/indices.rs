@@ -2,10 +2,11 @@
 
 use heddle_scop::{Affine, Interior, Loop, LoopId, Parameter, ParameterId};
 
-use super::Modeler;
+use super::{LONGEST_PERIOD, Modeler};
 use crate::algebra::{Definition, GREATEST_COEFFICIENT, Poly, Symbol};
 use crate::names::fresh;
 use crate::variables::counter_name;
+use crate::walk::Place;
 
 /// Facts with greater numbers only say that nothing overflows, which helps no plan.
 const GREATEST_IN_CONTEXT: i128 = 1 << 20;
@@ -84,12 +85,40 @@ impl Modeler<'_, '_> {
         Some(Interior { position: self.affine(&position, loops), constraints })
     }
 
+    /// `poly` without the divisions of its remainders that wrap at most once at `place`.
+    pub(super) fn unwrapped(&mut self, poly: &Poly, place: &Place) -> Poly {
+        poly.map(|symbol| match self.algebra.definition(symbol).clone() {
+            Definition::Remainder(x, by)
+                if self.algebra.varies(&x)
+                    && self.algebra.is_affine(&x)
+                    && by.as_constant().is_none_or(|period| period > LONGEST_PERIOD as i128) =>
+            {
+                let known = self.trace.known_at(self.algebra, place);
+                let mut within = |least: i128, most: i128| {
+                    [&x - &by * least, &by * most - 1 - &x]
+                        .iter()
+                        .all(|room| self.algebra.proves(&known, room))
+                };
+                let (inside, other) = match (within(0, 1), within(-1, 1), within(0, 2)) {
+                    (true, ..) => return x,
+                    (_, true, _) => (x.clone(), &x + &by),
+                    (.., true) => (&by - 1 - &x, &x - &by),
+                    _ => return symbol.into(),
+                };
+                let inside = self.algebra.at_least_zero(&inside);
+                self.algebra.choice(inside, x, other)
+            }
+            _ => symbol.into(),
+        })
+    }
+
     /// Gives the model the facts that speak only of its parameters.
     pub(super) fn state_context(&mut self) {
         let indices: Vec<Poly> = self.model.indices.iter().cloned().collect();
         for fact in self.algebra.background(&indices) {
-            let is_known = |(part, _): &(Poly, i128)| self.model.indices.contains(part);
-            if fact.magnitude() <= GREATEST_IN_CONTEXT && self.parts(&fact).iter().all(is_known) {
+            let is_known =
+                self.parts(&fact).iter().all(|(part, _)| self.model.indices.contains(part));
+            if fact.magnitude() <= GREATEST_IN_CONTEXT && is_known {
                 let fact = self.affine(&fact, &[]);
                 self.model.scop.context.push(fact);
             }
@@ -97,7 +126,7 @@ impl Modeler<'_, '_> {
     }
 
     /// The variables of `poly` with their factors. A difference of pointers is one variable.
-    fn parts(&self, poly: &Poly) -> Vec<(Poly, i128)> {
+    fn parts(&mut self, poly: &Poly) -> Vec<(Poly, i128)> {
         let pointers = poly.filter(|m, _| {
             m.factors().iter().any(|&s| matches!(self.algebra.definition(s), Definition::Number(_)))
         });
@@ -108,6 +137,17 @@ impl Modeler<'_, '_> {
             let factor = pointers.content() * pointers.sign();
             parts.push((pointers.scaled_down(factor), factor));
         }
+        // A parameter is a size where it can be, and no negated one.
+        for (part, factor) in &mut parts {
+            let (negated, known) = (-&*part, &self.model.indices);
+            if known.contains(&negated)
+                || (!known.contains(part)
+                    && !self.algebra.varies(part)
+                    && self.algebra.proves(&[], &negated))
+            {
+                (*part, *factor) = (negated, -*factor);
+            }
+        }
         parts
     }
 
@@ -117,7 +157,9 @@ impl Modeler<'_, '_> {
             if !self.algebra.symbol_varies(symbol) || self.algebra.is_counter(symbol) {
                 continue;
             }
-            let rank = |arm: &Poly| (!self.algebra.varies(arm), arm.without_offset().terms().len());
+            let rank = |arm: &Poly| {
+                (!self.algebra.varies(arm), arm.without_offset().terms().len(), arm.offset().abs())
+            };
             let (arm, tests) = match self.algebra.definition(symbol).clone() {
                 Definition::Min(a, b) if rank(&a) <= rank(&b) => (a.clone(), vec![b - a]),
                 Definition::Min(a, b) => (b.clone(), vec![a - b]),

@@ -5,8 +5,10 @@
 
 mod arrays;
 mod dimensions;
+mod guesses;
 mod indices;
 mod lanes;
+mod phases;
 mod results;
 mod statements;
 mod transfers;
@@ -19,6 +21,7 @@ use heddle_scop::{Array, ArrayId, Input, InputId, Scop, Storage, Type};
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use arrays::{Base, Footprint};
+pub(crate) use phases::LONGEST_PERIOD;
 
 use crate::algebra::{Algebra, Poly, Symbol};
 use crate::names::fresh;
@@ -57,7 +60,11 @@ pub(crate) struct Modeler<'a, 'isl> {
     pub model: Model,
     transfers: HashMap<Value, transfers::Transfer>,
     /// None until the arrays have dimensions.
-    elements: Option<HashMap<ReferenceId, Element>>,
+    elements: Option<HashMap<(ReferenceId, usize), Element>>,
+    pub promises: Promises,
+    /// The number of copies of the outermost loop's body, and the one that is being built.
+    pub period: usize,
+    phase: usize,
     loops: IndexSet<Symbol>,
 }
 
@@ -94,6 +101,9 @@ pub(crate) fn build(
         references: IndexMap::new(),
         transfers: HashMap::new(),
         elements: None,
+        promises,
+        period: 1,
+        phase: 0,
         loops: IndexSet::new(),
     };
     modeler.expand_transfers()?;
@@ -104,12 +114,13 @@ pub(crate) fn build(
 
     modeler.model = Model::new(end, modeler.model.is_plain);
     modeler.loops.clear();
+    modeler.period = modeler.find_period();
     let footprints = modeler.lay_out()?;
     limit(footprints.len(), "arrays", MOST_ARRAYS)?;
-    statements::build(&mut modeler, &results)?;
+    modeler.build_phases(&results)?;
     limit(modeler.model.indices.len(), "sizes and offsets", MOST_PARAMETERS)?;
     modeler.model.stores = modeler.last_stores();
-    modeler.model.steps = steps::plan(&mut modeler, &footprints, promises)?;
+    modeler.model.steps = steps::plan(&mut modeler, &footprints)?;
     modeler.state_context();
     Ok(modeler.model)
 }
@@ -131,8 +142,9 @@ impl Model {
         }
     }
 
-    pub fn lifted(self, algebra: Algebra, entry: (Block, Block)) -> Lifted {
+    pub fn lifted(self, algebra: Algebra, entry: (Block, Block), has_unit_strides: bool) -> Lifted {
         Lifted {
+            has_unit_strides,
             scop: self.scop,
             algebra,
             parameters: self.parameters.into_iter().collect(),

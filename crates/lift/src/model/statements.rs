@@ -394,7 +394,7 @@ impl Statements<'_, '_, '_> {
             self.modeler.references.insert(id, reference);
             return Ok((scalar(ArrayId(usize::MAX)), ty));
         };
-        let Element { array, subscripts, ty } = elements[&id].clone();
+        let Element { array, subscripts, ty } = elements[&(id, self.modeler.phase)].clone();
         let subscripts = subscripts.iter().map(|position| self.subscript(position, id.0, site));
         Ok((Access { array, subscripts: subscripts.collect::<Result<_, _>>()? }, ty))
     }

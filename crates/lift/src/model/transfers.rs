@@ -39,7 +39,8 @@ impl Modeler<'_, '_> {
     pub(super) fn used_poly(&mut self, value: Value, place: &Place) -> Poly {
         let term = self.trace.terms[&value].clone();
         self.trace.commit(self.algebra, &term.needs, place);
-        self.trace.seen_from(self.algebra, &term.poly, &place.loops)
+        let poly = self.trace.seen_from(self.algebra, &term.poly, &place.loops);
+        self.unwrapped(&poly, place)
     }
 
     fn expand(&mut self, call: Value, mut place: Place) -> Result<Transfer, Rejection> {

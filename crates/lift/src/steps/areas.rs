@@ -1,13 +1,12 @@
 //! The tests on memory: written arrays overlap neither themselves nor anything else.
 
 use heddle_llvm::{Opcode, Value};
-use num_integer::Integer;
 
 use super::{Area, Planner, Rows, Step};
 use crate::algebra::{Definition, Extent, Poly, width};
 use crate::model::{Base, Footprint, Modeler};
-use crate::walk::{NeedKind, Place};
-use crate::{Obstacle, Promises, Rejection};
+use crate::walk::NeedKind;
+use crate::{Obstacle, Rejection};
 
 /// Memory that the nest touches.
 struct Use {
@@ -22,12 +21,10 @@ struct Use {
 }
 
 impl Planner<'_, '_, '_> {
-    pub(super) fn test_memory(
-        &mut self,
-        footprints: &[Footprint],
-        promises: Promises,
-    ) -> Result<(), Rejection> {
+    pub(super) fn test_memory(&mut self, footprints: &[Footprint]) -> Result<(), Rejection> {
+        let promises = self.modeler.promises;
         self.refuse_written_sizes(footprints)?;
+        self.find_readable_entries()?;
         let mut uses = self.steering_uses()?;
         uses.extend(self.cell_uses());
         for footprint in footprints {
@@ -59,6 +56,9 @@ impl Planner<'_, '_, '_> {
             pairs.iter().any(|&(a, b)| a == index || b == index)
                 || (area.rows.is_some() && area.is_written && !promises.no_alias)
         };
+        for &(a, b) in &pairs {
+            self.refuse_sure_overlap(&uses[a], &uses[b])?;
+        }
         let tested: Vec<(usize, Area)> = (uses.into_iter().enumerate())
             .filter_map(|(index, used)| {
                 Some((index, used.area.filter(|area| is_tested(index, area))?))
@@ -67,18 +67,25 @@ impl Planner<'_, '_, '_> {
         let renumber = |old: usize| tested.partition_point(|(index, _)| *index < old);
         let pairs: Vec<_> = pairs.iter().map(|&(a, b)| (renumber(a), renumber(b))).collect();
         let areas: Vec<Area> = tested.into_iter().map(|(_, area)| area).collect();
-        for &(a, b) in &pairs {
-            let (a, b) = (&areas[a], &areas[b]);
-            let mut may_precede =
-                |a: &Area, b: &Area| self.modeler.is_plausible(&[&b.first - &a.last - 1]);
-            if a.rows.is_none() && b.rows.is_none() && !may_precede(a, b) && !may_precede(b, a) {
-                return Err(Obstacle::NeverApplies.into());
-            }
-        }
         if !areas.is_empty() {
             self.steps.insert(Step::Apart { areas, pairs });
         }
         Ok(())
+    }
+
+    fn refuse_sure_overlap(&mut self, first: &Use, second: &Use) -> Result<(), Rejection> {
+        let (Some(a), Some(b)) = (&first.area, &second.area) else { return Ok(()) };
+        let mut may_precede =
+            |a: &Area, b: &Area| self.modeler.is_plausible(&[&b.first - &a.last - 1]);
+        if a.rows.is_some() || b.rows.is_some() || may_precede(a, b) || may_precede(b, a) {
+            return Ok(());
+        }
+        let obstacle = if first.steers || second.steers {
+            Obstacle::NeverApplies
+        } else {
+            Obstacle::MixedElements
+        };
+        Err(obstacle.at(second.instructions[0]))
     }
 
     /// A load that looked like a size may be an element of a written array. It is data then.
@@ -131,21 +138,23 @@ impl Planner<'_, '_, '_> {
             else {
                 continue;
             };
-            let fields = self.entries(&[(address.clone(), need.place.clone())], *load)?;
-            let mut bytes = Extent {
-                least: fields.first.clone(),
-                most: &fields.last + i128::from(width(load.ty()).div_ceil(8) - 1),
-            };
-            if let NeedKind::Uniform { minus, value, .. } = &need.kind {
-                bytes.least = bytes.least + minus.unwrap_or(0).min(0);
-                self.steps.insert(Step::Uniform {
-                    fields,
-                    ty: load.ty(),
-                    minus: minus.map(|bytes| bytes as i64),
-                    value: value.clone(),
-                });
+            for address in self.modeler.in_phases(address) {
+                let fields = self.entries(&[(address, need.place.clone())], *load)?;
+                let mut bytes = Extent {
+                    least: fields.first.clone(),
+                    most: &fields.last + i128::from(width(load.ty()).div_ceil(8) - 1),
+                };
+                if let NeedKind::Uniform { minus, value, .. } = &need.kind {
+                    bytes.least = bytes.least + minus.unwrap_or(0).min(0);
+                    self.steps.insert(Step::Uniform {
+                        fields,
+                        ty: load.ty(),
+                        minus: minus.map(|bytes| bytes as i64),
+                        value: value.clone(),
+                    });
+                }
+                cells.push((*load, bytes, true));
             }
-            cells.push((*load, bytes, true));
         }
 
         // The fields of one structure are tested together, unless the nest writes between them.
@@ -218,36 +227,6 @@ impl Planner<'_, '_, '_> {
         runs.collect()
     }
 
-    /// The addresses that some loads from a table take. The guard may read all of them, because
-    /// it tests that the original reaches the first and the last.
-    fn entries(&mut self, loads: &[(Poly, Place)], culprit: Value) -> Result<Rows, Rejection> {
-        let mut whole: Option<Extent> = None;
-        let mut step = 0;
-        for (address, place) in loads {
-            let Modeler { trace, algebra, .. } = &mut *self.modeler;
-            if algebra.data_in(place.condition).is_some() {
-                return Err(Obstacle::ConditionalLoad.at(culprit));
-            }
-            let varying = address - algebra.invariant_part(address);
-            step = varying.content().gcd(&step).gcd(&(address - &loads[0].0).content());
-            for piece in trace.pieces(algebra, place) {
-                let algebra = &mut *self.modeler.algebra;
-                let part =
-                    algebra.extent(&piece, address).ok_or(Obstacle::VaryingBase.at(culprit))?;
-                whole = Some(whole.map_or(part.clone(), |whole| algebra.union(whole, part)));
-                let linear: Vec<Poly> =
-                    piece.into_iter().filter(|poly| algebra.is_linear(poly)).collect();
-                for constraint in algebra.shadow(&linear).ok_or(Obstacle::BudgetSpent)? {
-                    self.at_least_zero(&constraint)?;
-                }
-            }
-        }
-        let whole = whole.ok_or(Obstacle::NeverApplies)?;
-        let step =
-            i64::try_from(if step == 0 { 8 } else { step }).map_err(|_| Obstacle::NeverApplies)?;
-        Ok(Rows { first: whole.least, last: whole.most, step })
-    }
-
     fn separate(&mut self, footprint: &Footprint) {
         let mut row = Poly::from(footprint.size);
         let is_proved = footprint.spans.iter().all(|(stride, span)| {
@@ -296,14 +275,9 @@ impl Planner<'_, '_, '_> {
                 .map(|buffer| used(buffer.clone(), self.modeler.algebra.base(buffer), None))
                 .collect(),
             Base::Rows(..) => {
-                // The row of an access under a test of data is often loaded outside that test.
-                let loads = members.iter().map(|member| {
-                    let is_own = |need: &&crate::walk::Need| matches!(&need.kind, NeedKind::Row { address, .. } if *address == member.selector);
-                    let mut places = self.tables.iter().filter(is_own).map(|need| &need.place);
-                    let own = &member.reference.place;
-                    let place = places.find(|place| own.loops.starts_with(&place.loops) && self.modeler.algebra.data_in(own.condition).is_some());
-                    (member.selector.clone(), place.unwrap_or(own).clone())
-                });
+                let loads = members
+                    .iter()
+                    .map(|member| (member.selector.clone(), member.reference.place.clone()));
                 let rows = self.entries(&loads.collect::<Vec<_>>(), instructions[0])?;
                 vec![used(0.into(), None, Some(rows))]
             }

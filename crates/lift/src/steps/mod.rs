@@ -5,14 +5,17 @@
 
 mod areas;
 mod claims;
+mod tables;
+
+use std::collections::HashMap;
 
 use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::algebra::{Condition, Poly, Symbol};
+use crate::algebra::{Condition, Extent, Poly, Symbol};
 use crate::model::{Footprint, Modeler};
 use crate::walk::{Need, NeedKind, Place, at_point, condition_at_point};
-use crate::{Obstacle, Operand, Promises, Rejection};
+use crate::{Obstacle, Operand, Rejection};
 
 /// One thing that the guard does. The original runs as soon as a test fails.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -89,12 +92,13 @@ struct Planner<'m, 'a, 'isl> {
     deferred: Vec<Condition>,
     /// The committed needs that speak of row tables.
     tables: Vec<Need>,
+    /// For each table, addresses of entries that the original is sure to read.
+    readable: HashMap<Symbol, Extent>,
 }
 
 pub(crate) fn plan(
     modeler: &mut Modeler,
     footprints: &[Footprint],
-    promises: Promises,
 ) -> Result<Vec<Step>, Rejection> {
     let mut needs: Vec<_> = modeler.trace.committed.iter().cloned().collect();
     needs.sort_by_key(|(id, _)| (modeler.trace.needs[*id].position, *id));
@@ -104,6 +108,7 @@ pub(crate) fn plan(
         loaded: IndexMap::new(),
         deferred: Vec::new(),
         tables: Vec::new(),
+        readable: HashMap::new(),
     };
     for fact in planner.modeler.hints.facts.clone() {
         planner.at_least_zero(&fact)?;
@@ -114,7 +119,7 @@ pub(crate) fn plan(
             NeedKind::Holds { under, claim } => planner.claim(under, claim, &place)?,
             NeedKind::Hoist { load, symbol } => planner.hoist(load, symbol, &place)?,
             NeedKind::Same(a, b) => {
-                let difference = Poly::from(a) - b;
+                let difference = a - b;
                 planner.at_least_zero(&difference)?;
                 planner.at_least_zero(&-difference)?;
             }
@@ -127,7 +132,7 @@ pub(crate) fn plan(
     for condition in std::mem::take(&mut planner.deferred) {
         planner.steps.insert(Step::Holds(condition));
     }
-    planner.test_memory(footprints, promises)?;
+    planner.test_memory(footprints)?;
     planner.check_loads()?;
     Ok(planner.steps.into_iter().collect())
 }
@@ -176,7 +181,12 @@ impl Planner<'_, '_, '_> {
             NeedKind::Hoist { symbol: other, .. } if other == symbol => Some(need.place.clone()),
             _ => None,
         });
-        let places: Vec<Place> = [place.clone()].into_iter().chain(twins).collect();
+        let mut places: Vec<Place> = [place.clone()].into_iter().chain(twins).collect();
+        // Both arms of a branch may load it.
+        let arms = places.iter().filter(|twin| twin.loops == place.loops);
+        let any =
+            arms.fold(Condition::FALSE, |any, arm| self.modeler.algebra.or(any, arm.condition));
+        places.push(place.with(any));
         let is_safe = load.is_speculatable()
             && load.address().is_some_and(|address| {
                 address.underlying_object().function().is_none()

@@ -122,6 +122,7 @@ impl Walker<'_, '_> {
             }
             Opcode::GetElementPtr => self.element_address(value)?,
             Opcode::Load => self.load(value)?,
+            Opcode::Phi => self.sibling_counter(value)?,
             Opcode::Call => self.intrinsic(value)?,
             Opcode::ExtractValue if value.indices() == [0] => {
                 self.checked_arithmetic(operand(0))?.0

@@ -20,8 +20,13 @@ impl Walker<'_, '_> {
                 .unwrap_or_else(|| self.hoisted(load, &address.poly));
             return Some(term.needing(&address.needs));
         }
-        self.algebra.base(&address.poly)?;
-        if !self.algebra.is_affine(&address.poly) {
+        let table = self.algebra.base(&address.poly)?;
+        let is_swapped = matches!(self.algebra.definition(table), Definition::Choice(..));
+        if !self.algebra.is_affine(&if is_swapped {
+            &address.poly - table
+        } else {
+            address.poly.clone()
+        }) {
             return None;
         }
         if load.ty().is_pointer() {
@@ -154,7 +159,9 @@ impl Walker<'_, '_> {
             .or_insert_with(|| own.clone())
             .clone();
         let term = match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
-            Some((a, b)) => first.needing(&own.needs).needing(&self.need(NeedKind::Same(a, b))),
+            Some((a, b)) => {
+                first.needing(&own.needs).needing(&self.need(NeedKind::Same(a.into(), b.into())))
+            }
             None => own,
         };
         self.guessed(term)

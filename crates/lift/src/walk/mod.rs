@@ -34,8 +34,10 @@ pub(crate) struct Hints {
     pub conditional_load: Option<Rejection>,
     /// Loads from an invariant address that the region may write.
     pub varying_loads: HashSet<Value>,
-    /// The addresses of cells, each with what it holds in the second iteration; none if it failed.
-    pub cells: HashMap<Poly, Option<Poly>>,
+    /// The addresses of cells, each with what it holds after each iteration of a rotation; none if it failed.
+    pub cells: HashMap<Poly, Option<Vec<Poly>>>,
+    /// Whether a stride is among the guessed values.
+    pub has_unit_strides: bool,
     /// What some invariants probably are.
     pub values: HashMap<Symbol, Poly>,
     /// Facts of an earlier walk, which came too late for some of its terms.
@@ -47,6 +49,8 @@ pub(crate) struct Walker<'a, 'isl> {
     algebra: &'a mut Algebra<'isl>,
     hints: &'a mut Hints,
     trace: Trace,
+    /// That of the outermost loop.
+    header: Block,
     place: Place,
     /// The loops that are being walked, outermost first.
     open: Vec<Loop>,
@@ -93,6 +97,7 @@ pub(crate) fn walk(
         algebra,
         hints,
         trace: Trace::default(),
+        header: nest.header(),
         place: Place::OUTSIDE,
         open: Vec::new(),
         contents: HashMap::new(),

@@ -4,6 +4,7 @@ use heddle_llvm::{Loop, Opcode, Value};
 
 use super::{Edge, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
+use crate::model::LONGEST_PERIOD;
 
 /// How often a walk may correct its guess for one phi.
 const MOST_CORRECTIONS: usize = 4;
@@ -21,12 +22,12 @@ enum Form {
     Step(Poly, bool),
     /// After the first iteration it is this function of the counter.
     Lagging(Poly),
-    /// It is this invariant in every other iteration.
-    Alternating(Poly),
+    /// It goes round its start and these invariants.
+    Rotating(Vec<Poly>),
     /// It is assumed to start as this invariant, which it is afterwards.
     Settled(Poly),
-    /// It changes places with another phi.
-    Swapped(Value),
+    /// It takes the values of these phis in turn, and the last of them takes its own.
+    Swapped(Vec<Value>),
     Data,
 }
 
@@ -54,7 +55,7 @@ impl Walker<'_, '_> {
                     (_, Some(learnt)) => learnt.form.clone(),
                     (Some(start), None) => {
                         match start.poly.as_constant().filter(|_| is_toggled(phi, this)) {
-                            Some(bit @ 0..=1) => Form::Alternating((1 - bit).into()),
+                            Some(bit @ 0..=1) => Form::Rotating(vec![(1 - bit).into()]),
                             _ => self.apparent_form(phi, this),
                         }
                     }
@@ -117,8 +118,15 @@ impl Walker<'_, '_> {
             let expected =
                 self.algebra.substitute(&current.poly, counter, &(Poly::from(counter) + 1));
             let expected = self.decided(&expected);
+            let goes_round = matches!(form, Form::Rotating(_))
+                && next
+                    .as_ref()
+                    .is_some_and(|next| self.goes_round(&current.poly, &next.poly, counter));
             let better = match next {
-                Some(next) if next.poly == expected && (next.is_exact || !current.is_exact) => {
+                Some(next)
+                    if (next.poly == expected || goes_round)
+                        && (next.is_exact || !current.is_exact) =>
+                {
                     self.trace.recurrences.insert(phi, (next.needs, self.place.clone()));
                     if self.trace.committed.iter().any(|(id, _)| {
                         matches!(self.trace.needs[*id].kind, NeedKind::Recurrence(used) if used == phi)
@@ -150,10 +158,15 @@ impl Walker<'_, '_> {
             .poly
             .as_symbol()
             .is_some_and(|symbol| matches!(self.algebra.definition(symbol), Definition::Load(..)));
-        if is_loaded && matches!(tried, Form::Alternating(_)) {
-            Form::Settled(next.poly.clone())
-        } else if is_loaded && current.poly.as_symbol().is_some() {
-            Form::Alternating(next.poly.clone())
+        if let Form::Rotating(later) = tried {
+            let longer = self.longer_rotation(later, &next.poly, counter).map(Form::Rotating);
+            longer.unwrap_or(match self.algebra.varies(&next.poly) {
+                true => Form::Data,
+                false if is_loaded => Form::Settled(next.poly.clone()),
+                false => Form::Lagging(next.poly.clone()),
+            })
+        } else if let Some(second) = self.is_handed_over(current, next, counter) {
+            Form::Rotating(vec![second])
         } else if self.algebra.is_data(&step) {
             Form::Data
         } else if !self.algebra.leaves(&step).contains(&counter) {
@@ -163,6 +176,23 @@ impl Walker<'_, '_> {
         } else {
             Form::Lagging(self.algebra.substitute(&next.poly, counter, &(Poly::from(counter) - 1)))
         }
+    }
+
+    /// The second value of a phi that takes it from a load or from another rotation.
+    fn is_handed_over(&mut self, current: &Term, next: &Term, counter: Symbol) -> Option<Poly> {
+        current.poly.as_symbol().filter(|&start| !self.algebra.symbol_varies(start))?;
+        let is_passed = match self.algebra.definition(next.poly.as_symbol()?) {
+            Definition::Choice(..) => self.algebra.varies(&next.poly),
+            Definition::Load(..)
+            | Definition::Outer(_)
+            | Definition::Number(_)
+            | Definition::Pointer(_) => true,
+            _ => false,
+        };
+        let second =
+            self.algebra.substitute(&next.poly, counter, &self.trace.loops[&counter].first);
+        (is_passed && second.as_symbol().is_some() && !self.algebra.varies(&second))
+            .then_some(second)
     }
 
     fn closed_form(&mut self, guess: &Guess, all: &[Guess], iteration: &Poly) -> Option<Term> {
@@ -191,9 +221,9 @@ impl Walker<'_, '_> {
                 };
                 (self.algebra.choice(is_later, later.clone(), start.poly.clone()), false)
             }
-            Form::Alternating(other) => (
-                self.alternating(iteration, start.poly.clone(), other.clone()),
-                start.is_exact && other.degree() == 0,
+            Form::Rotating(later) => (
+                self.rotating(iteration, start.poly.clone(), later),
+                start.is_exact && later.iter().all(|value| value.degree() == 0),
             ),
             Form::Settled(later) => {
                 let error = &start.poly - later;
@@ -203,14 +233,24 @@ impl Walker<'_, '_> {
                     Term::exact(later).needing(&start.needs).needing(&follows).needing(&is_equal),
                 );
             }
-            Form::Swapped(partner) => {
-                let other = all.iter().find(|other| {
-                    other.phi == *partner && matches!(other.form, Form::Swapped(_))
-                })?;
-                let poly =
-                    self.alternating(iteration, start.poly.clone(), other.start.poly.clone());
-                let is_exact = start.is_exact && other.start.is_exact;
-                return Some(Term { poly, is_exact, needs: start.needs.and(&other.start.needs) });
+            Form::Swapped(partners) => {
+                let start_of = |partner: &Value| {
+                    all.iter()
+                        .find(|other| {
+                            other.phi == *partner && matches!(other.form, Form::Swapped(_))
+                        })
+                        .map(|other| &other.start)
+                };
+                let others: Vec<&Term> = partners.iter().map(start_of).collect::<Option<_>>()?;
+                let later: Vec<Poly> = others.iter().map(|other| other.poly.clone()).collect();
+                let is_exact = start.is_exact && others.iter().all(|other| other.is_exact);
+                let needs =
+                    others.iter().fold(start.needs.clone(), |needs, other| needs.and(&other.needs));
+                return Some(Term {
+                    poly: self.rotating(iteration, start.poly.clone(), &later),
+                    is_exact,
+                    needs,
+                });
             }
         };
         Some(Term { poly, is_exact, needs: start.needs.and(&follows) })
@@ -250,13 +290,52 @@ impl Walker<'_, '_> {
         users.iter().any(|user| is_test(user) || user.users().iter().any(is_test))
     }
 
+    /// A counter of a loop around the nest, in terms of that loop's first one. Passes give `k` and
+    /// `k + 1` a phi each, and the model must know that they are related.
+    pub(super) fn sibling_counter(&mut self, phi: Value) -> Option<Term> {
+        let around = self.survey.loop_headed_by(phi.block()?)?;
+        let (entry, latch) = (super::only_entry(around)?, around.latch()?);
+        let mut step_of = |phi: Value| {
+            let next = incoming(phi, latch);
+            let is_regular =
+                next.operands().all(|operand| operand == phi || around.is_invariant(operand));
+            (is_integer(phi.ty()) && is_regular && next.opcode() != Some(Opcode::Select))
+                .then(|| self.apparent_step(next, phi, around, 0))?
+        };
+        let step = step_of(phi)?;
+        let mut counters = around.header().phis().filter(|other| other.ty().is_int());
+        let (first, sign) = counters.find_map(|other| {
+            Some((other, step_of(other)?.as_constant().filter(|step| step.abs() == 1)?))
+        })?;
+        if first == phi || !around.contains(self.header) {
+            return None;
+        }
+        let [start, now, from] =
+            [incoming(phi, entry), first, incoming(first, entry)].map(|value| self.term(value));
+        let poly = &start.poly + step * (&now.poly - &from.poly) * sign;
+        let own = self.algebra.symbol(Definition::Outer(phi));
+        let needs = self.need(NeedKind::Same(poly.clone(), own.into()));
+        Some(
+            Term::exact(poly)
+                .needing(&start.needs)
+                .needing(&now.needs)
+                .needing(&from.needs)
+                .needing(&needs),
+        )
+    }
+
     /// What the instructions between a phi and its next value suggest.
     fn apparent_form(&mut self, phi: Value, this: Loop) -> Form {
         let next_of = |phi| this.latch().map(|latch| incoming(phi, latch));
         if let Some(next) = next_of(phi) {
-            let is_partner = next != phi && this.header().phis().any(|other| other == next);
-            if is_partner && next_of(next) == Some(phi) {
-                return Form::Swapped(next);
+            let is_sibling =
+                |other: &Value| other.opcode() == Some(Opcode::Phi) && other.block() == phi.block();
+            let chain = std::iter::successors(Some(next).filter(is_sibling), |&other| {
+                next_of(other).filter(is_sibling)
+            });
+            let chain: Vec<Value> = chain.take(LONGEST_PERIOD).collect();
+            if let Some(back @ 1..) = chain.iter().position(|&other| other == phi) {
+                return Form::Swapped(chain[..back].to_vec());
             }
             if let Some(step) = self.apparent_step(next, phi, this, 0) {
                 return Form::Step(step, next.has_nsw());

@@ -97,8 +97,8 @@ pub(crate) enum NeedKind {
     Holds { under: Condition, claim: Condition },
     /// A load always gives what the guard loads for `symbol`.
     Hoist { load: Value, symbol: Symbol },
-    /// Two symbols are equal.
-    Same(Symbol, Symbol),
+    /// Two invariants are equal, which the model need not know.
+    Same(Poly, Poly),
     /// No store changes the table that `load` reads a row from.
     Row { load: Value, address: Poly },
     /// A field of a row table, less the field `minus` bytes further, is `value` in every row.

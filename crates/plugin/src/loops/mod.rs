@@ -142,6 +142,9 @@ impl Optimizer<'_> {
             return Err(Refusal::unchanged("-opt-bisect-limit leaves it out"));
         }
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
+        if survey.is_degenerate(nest) {
+            return Err(Refusal::unchanged("it runs only when a count is zero"));
+        }
         let number = self.numbers.get(&nest.header()).copied().unwrap_or(0);
         let nest = Nest { survey, analyses, options, outermost: nest, number, source };
         boundary::catch(|| nest.optimize())

@@ -11,6 +11,7 @@ use heddle_scop::Scop;
 use super::choice::{self, Choice};
 use super::source::Source;
 use super::{details, marks};
+use crate::boundary;
 
 /// The isl operations that the normal form may spend.
 const NORMALIZE_BUDGET: u64 = 6_000_000;
@@ -38,20 +39,49 @@ pub enum Refusal {
 
 impl Nest<'_> {
     pub fn optimize(&self) -> Result<Verdict, Refusal> {
-        let (isl, options) = (&Context::new(), self.options);
-        let function = self.outermost.header().function();
-        let lifted = heddle_lift::lift(
-            isl,
-            self.survey,
-            self.outermost,
-            Promises { no_alias: options.assume_no_alias },
-        )?;
-        self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
-        let normal = normal_form(isl, &lifted)?;
-        self.note("Normalized", || format!("normalized to\n{normal}"));
-        self.export(&normal);
+        let isl = &Context::new();
+        let promises = Promises {
+            no_alias: self.options.assume_no_alias,
+            tries_unit_strides: self.options.import_jscop.is_none(),
+        };
+        let lifted = heddle_lift::lift(isl, self.survey, self.outermost, promises)?;
+        let verdict = self.add_version(isl, &lifted, false)?;
+        if lifted.has_unit_strides && verdict.verdict == Outcome::Optimized {
+            self.add_general_version(Promises { tries_unit_strides: false, ..promises });
+        }
+        Ok(verdict)
+    }
 
-        let (target, settings) = (target_of(function), settings(function, options, &lifted));
+    /// Gives the fallback a fast path of its own, for views that are not contiguous.
+    fn add_general_version(&self, promises: Promises) {
+        let (isl, header) = (&Context::new(), self.outermost.header());
+        let function = header.function();
+        self.analyses.invalidate(function);
+        let survey = &Survey::new(function, self.analyses);
+        let outermost = self.analyses.loops(function).loop_of(header).expect("it is still a loop");
+        if let Ok(lifted) = heddle_lift::lift(isl, survey, outermost, promises) {
+            // The first version stands whatever becomes of this one.
+            _ = boundary::catch(|| {
+                Nest { survey, outermost, ..*self }.add_version(isl, &lifted, true)
+            });
+        }
+    }
+
+    fn add_version(
+        &self,
+        isl: &Context,
+        lifted: &Lifted,
+        is_second: bool,
+    ) -> Result<Verdict, Refusal> {
+        let (function, options) = (self.outermost.header().function(), self.options);
+        self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
+        let normal = normal_form(isl, lifted)?;
+        self.note("Normalized", || format!("normalized to\n{normal}"));
+        if !is_second {
+            self.export(&normal);
+        }
+
+        let (target, settings) = (target_of(function), settings(function, options, lifted));
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
         let imported = self.import(isl, &normal)?;
         let is_imported = imported.is_some();
@@ -97,7 +127,7 @@ impl Nest<'_> {
         let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
             if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
         })?;
-        let mut verdict = self.verdict(&lifted, scop, legal.plan());
+        let mut verdict = self.verdict(lifted, scop, legal.plan());
         verdict.guard.extend(probe.map(|_| "the data seldom skips the inner loops".to_string()));
         let place = self.source.place();
         let fast = FastPath {
@@ -105,13 +135,14 @@ impl Nest<'_> {
             thresholds: &legal.plan().thresholds,
             heap: settings.heap,
             counted_as: options.count_runs.then_some(&place),
+            is_second,
             location: self.anchor().location(),
         };
         if emitted.threads {
             heddle_threads::share_with_workers(self.outermost, self.analyses);
         }
         marks::mark_as_fallback(self.outermost);
-        if heddle_guard::install(&lifted, &fast) || emitted.allocates || emitted.threads {
+        if heddle_guard::install(lifted, &fast) || emitted.allocates || emitted.threads {
             heddle_guard::allow_side_effects(function);
         }
         Ok(verdict)
@@ -156,8 +187,12 @@ pub fn print(function: Function, analyses: Analyses, options: &Options) -> bool 
     open.reverse();
     while let Some(nest) = open.pop() {
         let isl = &Context::new();
-        let lifted =
-            heddle_lift::lift(isl, &survey, nest, Promises { no_alias: options.assume_no_alias });
+        let lifted = heddle_lift::lift(
+            isl,
+            &survey,
+            nest,
+            Promises { no_alias: options.assume_no_alias, tries_unit_strides: true },
+        );
         let label = format!("{} {}", function.as_value().label(), nest.header().as_value().label());
         match lifted.map_err(Refusal::from).and_then(|lifted| normal_form(isl, &lifted)) {
             Ok(normal) => eprintln!("{label}:\n{normal}"),

@@ -77,8 +77,8 @@ contains
   subroutine derived_type(f, steps)
     type(field) :: f
     integer :: steps, t, i, j
-    do t = 1, steps ! fast
-      do j = 2, f%n - 1
+    do t = 1, steps ! rejected: _FortranAAssign
+      do j = 2, f%n - 1 ! fast
         do i = 2, f%n - 1
           f%v(i, j) = 0.5d0 * (f%u(i - 1, j) + f%u(i, j + 1))
         end do

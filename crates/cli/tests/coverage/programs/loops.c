@@ -51,7 +51,7 @@ KERNEL void run_time_step(int h, int w, int s, int k, float *out, const float *i
 }
 
 KERNEL void red_black(int n, int sweeps, double *u) {
-  for (int t = 0; t < sweeps; t++) // fast
+  for (int t = 0; t < sweeps; t++) // rejected: bound is not affine
     for (int colour = 0; colour < 2; colour++)
       for (int i = 1; i < n - 1; i++)
         for (int j = 1 + (i + colour) % 2; j < n - 1; j += 2)
@@ -169,6 +169,7 @@ int main(void) {
   RUN(pointer_bumping(N, M, C, A, B));
   RUN(running_index(N, M, F, G));
   RUN(strided_views(N, C, 2, 2 * N, A, N, K / 9));
+  RUN(strided_views(N, C, N, K / 19, A, M, K / 19));
   RUN(one_allocation(N, M, A));
   RUN(packed_triangle(N, C, A, B));
   RUN(triangle_and_diagonal(N, (void *)A));

@@ -48,7 +48,7 @@ KERNEL void row_tables(int n, double **c, double **a, double **b) {
 }
 
 KERNEL void rows_under_a_test(int n, double **c, double **a, double **b) {
-  for (int i = 0; i < n; i++) // fast
+  for (int i = 0; i < n; i++) // rejected: read only under a condition
     for (int k = 0; k < n; k++)
       if (a[i][k] > 0.25)
         for (int j = 0; j < n; j++) c[i][j] += a[i][k] * b[k][j];
@@ -62,8 +62,8 @@ KERNEL void integer_rows(int n, int **d) {
 }
 
 KERNEL void swapped_tables(int n, int steps, double **u, double **v) {
-  for (int t = 0; t < steps; t++) {
-    for (int i = 1; i < n - 1; i++) // fast
+  for (int t = 0; t < steps; t++) { // fast
+    for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++) v[i][j] = 0.5 * (u[i - 1][j] + u[i + 1][j]);
     double **old = u;
     u = v, v = old;
@@ -79,13 +79,32 @@ KERNEL void swapped_buffers(int n, int steps, float *u, float *v) {
 }
 
 KERNEL void three_buffers(int n, int steps, float *old, float *now, float *next) {
-  for (int t = 0; t < steps; t++) {
-    for (int i = 1; i < n - 1; i++) // fast
+  for (int t = 0; t < steps; t++) { // fast
+    for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < n - 1; j++)
         next[i * n + j] = 0.5f * (now[(i - 1) * n + j] + now[i * n + j + 1]) - old[i * n + j];
     float *spare = old;
     old = now, now = next, next = spare;
   }
+}
+
+typedef struct { size_t n; double **old, **now, **next; } Wave;
+
+KERNEL void rotated_fields(Wave *w, int steps) {
+  for (int t = 0; t < steps; t++) { // fast
+    for (size_t i = 1; i + 1 < w->n; i++)
+      for (size_t j = 1; j + 1 < w->n; j++)
+        w->next[i][j] = 0.5 * (w->now[i - 1][j] + w->now[i][j + 1]) - w->old[i][j];
+    double **spare = w->old;
+    w->old = w->now, w->now = w->next, w->next = spare;
+  }
+}
+
+KERNEL void rows_in_branches(int n, int **d, const uint8_t *a) {
+  for (int i = 1; i < n; i++) // fast
+    for (int j = 1; j < n; j++)
+      if (a[i] % 4 == a[j] % 3) d[i][j] = d[i - 1][j - 1] + 1;
+      else d[i][j] = d[i - 1][j] > d[i][j - 1] ? d[i - 1][j] : d[i][j - 1];
 }
 
 KERNEL void buffer_by_parity(int n, int steps, double u[2][n][n]) {
@@ -180,6 +199,9 @@ int main(void) {
   RUN(swapped_tables(N, K, a, b));
   RUN(swapped_buffers(N, K, F, G));
   RUN(three_buffers(N, K, F, G, H));
+  Wave wave = {N, a, b, c};
+  RUN((rotated_fields(&wave, K), wave.now[0][0] = 7));
+  RUN(rows_in_branches(N, d, U));
   RUN(buffer_by_parity(N, K, (void *)A));
   RUN(copy_back(N, K, A, B));
   RUN(cleared_rows(N, C, A, B));
