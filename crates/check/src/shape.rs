@@ -67,7 +67,7 @@ fn check_copies(scop: &Scop, leaf: &Leaf<'_>, level: usize) -> Result<(), Illega
     }
     for held in &outer.held {
         let is_member = held.statements.contains(&leaf.statement);
-        let mut stores = statement.stores.iter().filter(|s| s.access.array == held.access.array);
+        let mut stores = statement.stores.iter().filter(|s| s.access.may_share_field(&held.access));
         let is_certain = stores.all(|s| is_member && s.access == held.access && s.when.is_none());
         require(is_certain, "a held array has another or a conditional store")?;
         let is_stored = |id: StatementId| scop[id].writes().any(|write| *write == held.access);

@@ -23,6 +23,10 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
+    pub fn is_empty(&self) -> bool {
+        self.accesses.is_empty()
+    }
+
     pub fn handles(&self, access: &Access) -> bool {
         self.accesses.contains(access)
     }
@@ -203,7 +207,10 @@ impl Generator<'_> {
         let across = at(access, Affine::constant(0), Affine::counter(LANE));
         is_in_memory
             && is_affine
-            && self.spread(&Element { access: across, computed }, ty) == Spread::Scattered
+            && matches!(
+                self.spread(&Element { access: across, computed }, ty),
+                Spread::Strided(_) | Spread::Scattered
+            )
             && matches!(self.spread(&run_of(access, 0), ty), Spread::Ascending | Spread::Descending)
     }
 }

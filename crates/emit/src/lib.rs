@@ -2,6 +2,7 @@
 
 mod buffers;
 mod columns;
+mod conditions;
 mod control;
 mod entry;
 mod function;

@@ -21,6 +21,8 @@ pub(crate) enum Spread {
     Uniform,
     Ascending,
     Descending,
+    /// Every second, third or fourth element.
+    Strided(u32),
     Scattered,
 }
 
@@ -51,7 +53,10 @@ impl Generator<'_> {
                 let address = self.address_or_sink(element, 0, mask.map(|mask| self.any(mask)));
                 self.mark_access(self.builder.load(ty, address, ALIGNMENT), array)
             }
-            Spread::Scattered => {
+            Spread::Strided(stride) if mask.is_none() && !self.is_sanitized() => {
+                self.load_strided(element, ty, stride)
+            }
+            Spread::Strided(_) | Spread::Scattered => {
                 let lanes = (0..self.tile.width).map(|lane| {
                     let address =
                         self.address_or_sink(element, lane, mask.map(|m| self.lane(m, lane)));
@@ -82,6 +87,34 @@ impl Generator<'_> {
         value
     }
 
+    /// Loads whole vectors from the first lane's element to the last one's, and drops the gaps.
+    fn load_strided(&mut self, element: &Element, ty: Type, stride: u32) -> Value {
+        let width = self.tile.width as u32;
+        let (start, vector) = (self.address(element, 0, None), ty.vector(width));
+        let span = (width - 1) * stride + 1;
+        let mut gathered = vector.poison();
+        for first in (0..span).step_by(width as usize).map(|first| first.min(span - width)) {
+            let address = self.builder.gep(ty, start, &[self.int(first.into())]);
+            let part = self.builder.load(vector, address, ALIGNMENT);
+            let pick = |lane: u32| match (lane * stride).checked_sub(first) {
+                Some(place) if place < width => width + place,
+                _ => lane,
+            };
+            let lanes: Vec<u32> = (0..width).map(pick).collect();
+            gathered = self.builder.shuffle(
+                gathered,
+                self.mark_access(part, Some(element.access.array)),
+                &lanes,
+            );
+        }
+        gathered
+    }
+
+    /// A sanitizer would take a load of the gaps between elements for a fault.
+    fn is_sanitized(&self) -> bool {
+        ["sanitize_address", "sanitize_thread"].iter().any(|name| self.function.has_attribute(name))
+    }
+
     /// Some lane of the row must run.
     pub fn store(&mut self, element: &Element, value: Value, mask: Option<Value>) {
         let ty = value.ty().element().unwrap_or(value.ty());
@@ -97,7 +130,7 @@ impl Generator<'_> {
         let spread = self.spread(element, ty);
         let value = if self.tile.width > 1 { self.broadcast(value) } else { value };
         match spread {
-            Spread::Uniform | Spread::Scattered => {
+            Spread::Uniform | Spread::Strided(_) | Spread::Scattered => {
                 for lane in 0..self.tile.width {
                     let address =
                         self.address_or_sink(element, lane, mask.map(|m| self.lane(m, lane)));
@@ -196,6 +229,9 @@ impl Generator<'_> {
             0 => Spread::Uniform,
             _ if step == bytes => Spread::Ascending,
             _ if step == -bytes => Spread::Descending,
+            _ if bytes > 0 && step % bytes == 0 && (2..=4).contains(&(step / bytes)) => {
+                Spread::Strided((step / bytes) as u32)
+            }
             _ => Spread::Scattered,
         }
     }

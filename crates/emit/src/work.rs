@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use heddle_llvm::{IntPredicate, Opcode, Value};
-use heddle_scop::{Access, Affine, Comparison, Operation, Storage, Subscript, ValueId, Values};
+use heddle_scop::{Access, Affine, Comparison, Operation, Storage, Subscript, ValueId};
 
+use crate::conditions::{conjuncts, gate};
 use crate::generator::{Generator, llvm_type};
 use crate::memory::Element;
 use crate::program::{JAM, LANE, Layout, Work};
@@ -56,18 +57,6 @@ impl<'a> Point<'a> {
 /// `function` in one lane.
 pub(crate) fn in_lane(function: &Affine, lane: i64) -> Affine {
     function.map_counters(|v| if v == LANE { Affine::constant(lane) } else { Affine::counter(v) })
-}
-
-/// Truth values that all hold wherever `condition` does.
-fn conjuncts(values: &Values, condition: ValueId) -> Vec<ValueId> {
-    match (&values[condition].operation, &values[condition].operands[..]) {
-        (Operation::Select, &[first, second, otherwise])
-            if values[otherwise].operation == Operation::Constant(0) =>
-        {
-            [conjuncts(values, first), conjuncts(values, second)].concat()
-        }
-        _ => vec![condition],
-    }
 }
 
 impl Generator<'_> {
@@ -165,8 +154,17 @@ impl Generator<'_> {
         }
     }
 
-    /// Everything is computed before anything is stored.
     fn run(&mut self, point: &mut Point<'_>) {
+        let Some(gate) = gate(point.work).filter(|_| self.columns.is_empty()) else {
+            return self.perform(point);
+        };
+        let opens = self.value(point, gate);
+        let active = self.logical_and(point.mask, opens);
+        self.when(self.any(active), |generator| generator.perform(point));
+    }
+
+    /// Everything is computed before anything is stored.
+    fn perform(&mut self, point: &mut Point<'_>) {
         let statement = &point.work.statement;
         for (id, node) in statement.values.iter() {
             if matches!(node.operation, Operation::Call { .. }) && !point.work.pads {

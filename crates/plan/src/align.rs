@@ -40,6 +40,14 @@ pub(crate) fn axis_rows(
     leader: StatementId,
     depth: usize,
 ) -> Result<Option<Rows>, Error> {
+    // A counter that steps over the user's own tiles would spread the points far apart.
+    let is_stretched = |constraint: &Affine| {
+        let mut others = constraint.counters().filter(|&other| other != depth);
+        constraint.slope(depth).abs() > 2 && others.any(|other| part.free[&leader].contains(&other))
+    };
+    if part.statement(leader).domain.iter().any(is_stretched) {
+        return Ok(None);
+    }
     let is_along = |tile: &&Rc<Loop>| {
         let is_free = |counter: &usize| part.free[&leader].contains(counter);
         !tile.visits_points() && tile.rows[&leader].counters().filter(is_free).eq([depth])

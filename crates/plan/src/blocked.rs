@@ -184,7 +184,7 @@ impl Blocking<'_> {
         let mut steps = [self.sizes.rows, self.sizes.columns];
         let Some(inside) = self.enter_tiles(part, steps)? else { return Ok(None) };
         // The work along a cut side that is no plain product grows with the tile.
-        let cycles = inside.components(false);
+        let cycles = self.groups(&inside);
         for group in cycles.iter().map(|group| inside.only(group)) {
             for (cut, _) in self.cuts(&group)? {
                 for side in cut.sides.iter().map(|back| 1 - back) {
@@ -196,6 +196,23 @@ impl Blocking<'_> {
         let Some(inside) = self.enter_tiles(part, steps)? else { return Ok(None) };
         let body = in_sequence(&inside, &cycles, |group| self.within_tile(group))?;
         Ok(body.map(|body| inside.close(part, body)))
+    }
+
+    /// The finest legal sequence, except that twin updates stay together.
+    fn groups(&self, part: &Part<'_>) -> Vec<Vec<StatementId>> {
+        let updates = self.updates(part);
+        let mut groups: Vec<Vec<StatementId>> = Vec::new();
+        for component in part.components(false) {
+            let are_twins = |last: &[StatementId]| {
+                let mut both = updates.iter().map(|(twins, _)| twins);
+                both.any(|twins| last.iter().chain(&component).all(|id| twins.contains(id)))
+            };
+            match groups.last_mut() {
+                Some(last) if are_twins(last) => last.extend(component),
+                _ => groups.push(component),
+            }
+        }
+        groups
     }
 
     fn enter_tiles<'a>(&self, part: &Part<'a>, steps: [i64; 2]) -> Result<Option<Part<'a>>, Error> {

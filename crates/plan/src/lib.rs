@@ -120,7 +120,7 @@ fn solve<'a>(problem: &'a Problem<'a>, to_beat: f64) -> Result<(Plan, f64), Decl
     Ok((complete(problem, tree)?, cycles))
 }
 
-/// Plans again for few channels, if the lanes run along what may be channels.
+/// Plans again for the case that the loop under the lanes is short.
 fn add_alternative(
     isl: &Context,
     scop: &Scop,
@@ -128,9 +128,10 @@ fn add_alternative(
     settings: Settings,
     plan: &mut Plan,
 ) {
-    const FEW: i64 = 3;
-    let Ok(Some(unless)) = thresholds::on_channels(isl, scop, &plan.tree) else { return };
-    let sizes = [Affine::constant(FEW) - unless.factors[0].clone()];
+    let Ok(Some((unless, typical))) = thresholds::on_short_loop(isl, scop, &plan.tree) else {
+        return;
+    };
+    let sizes = [Affine::constant(typical) - unless.factors[0].clone()];
     let Ok(problem) = Problem::new(isl, scop, target, settings, &sizes) else { return };
     if let Ok((other, _)) = cycles_to_beat(&problem).and_then(|least| solve(&problem, least))
         && other.tree != plan.tree

@@ -304,7 +304,7 @@ fn is_undisturbed(part: &Part<'_>, held: &Held) -> Result<bool, Error> {
         |id: StatementId, access: &Access| *access == held.access && held.statements.contains(&id);
     for id in part.statements() {
         let mut stores =
-            part.statement(id).stores.iter().filter(|s| s.access.array == held.access.array);
+            part.statement(id).stores.iter().filter(|s| s.access.may_share_field(&held.access));
         if !stores.all(|store| is_held(id, &store.access) && store.when.is_none()) {
             return Ok(false);
         }

@@ -11,6 +11,8 @@ use crate::{Declined, Leaf, LoopKind, Tree, threads};
 
 /// The instances that repay the guard, the buffers and the edges of register tiles.
 const LEAST_WORK: i64 = 8_000;
+/// The uses of an accumulator that repay packing its operands.
+const LEAST_TERMS: i64 = 4;
 /// The sides of a factorization that repay its scalar diagonal, against slow and fast plain code.
 const LEAST_SIDES: [i64; 2] = [72, 160];
 /// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
@@ -48,8 +50,11 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         let mut counter = leaf.row(level).counters().next_back().into_iter();
         match outer.kind {
             LoopKind::Lanes { width } if packs => thresholds.push(along(&mut counter, width)),
-            LoopKind::Lanes { .. } => thresholds.push(along(&mut counter, 2 * outer.step)),
+            LoopKind::Lanes { .. } => thresholds.push(along(&mut counter, outer.step.max(16))),
             LoopKind::Jam => thresholds.push(along(&mut counter, outer.step)),
+            LoopKind::Serial if packs && !outer.held.is_empty() => {
+                thresholds.push(along(&mut counter, LEAST_TERMS))
+            }
             LoopKind::Serial => {}
         }
     }
@@ -85,13 +90,13 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     Ok(open)
 }
 
-/// The test that the lanes are filled, if they run along the last dimension of a grid of pixels or
-/// points, whose length is a parameter and often tiny.
-pub(crate) fn on_channels(
+/// If the lanes run along a loop that is often short, the test that it fills them, and a typical
+/// length where it does not. Such are the channels of an image and the rows of a deep network.
+pub(crate) fn on_short_loop(
     isl: &Context,
     scop: &Scop,
     tree: &Tree,
-) -> Result<Option<Threshold>, Error> {
+) -> Result<Option<(Threshold, i64)>, Error> {
     let leaves = tree.leaves();
     let Some(leaf) = leaves.iter().max_by_key(|leaf| scop[leaf.statement].depth()) else {
         return Ok(None);
@@ -107,12 +112,15 @@ pub(crate) fn on_channels(
             || access.subscripts.len() >= 3
                 && access.subscripts.last() == Some(&Subscript::Affine(Affine::counter(depth)))
     };
-    if !statement.accesses().all(is_channel) || tree.any_loop(&|outer| !outer.visits_points()) {
-        return Ok(None);
-    }
+    let step = leaf.loops[level].step;
+    let (at_least, typical) = match (statement.accesses().all(is_channel), statement.depth()) {
+        _ if tree.any_loop(&|outer| !outer.visits_points()) => return Ok(None),
+        (true, _) => ((step / 2).max(4), 3),
+        (false, 5..) => (step.max(16), step.max(16) / 2),
+        _ => return Ok(None),
+    };
     let length = extent(isl, statement, depth)?.filter(|length| length.as_constant().is_none());
-    let at_least = (leaf.loops[level].step / 2).max(4);
-    Ok(length.map(|length| Threshold { factors: vec![length], at_least }))
+    Ok(length.map(|length| (Threshold { factors: vec![length], at_least }, typical)))
 }
 
 /// The counter that is tiled first, if the plan has time tiles around a loop of plain sweeps.

@@ -268,6 +268,17 @@ impl Access {
         Access { array: self.array, subscripts: subscripts.collect() }
     }
 
+    /// Whether both are in one array, and no constant subscript tells them apart as two fields.
+    pub fn may_share_field(&self, other: &Access) -> bool {
+        let constant = |subscript: &Subscript| match subscript {
+            Subscript::Affine(position) => position.as_constant(),
+            _ => None,
+        };
+        let mut pairs = self.subscripts.iter().zip(&other.subscripts);
+        self.array == other.array
+            && pairs.all(|(a, b)| constant(a).zip(constant(b)).is_none_or(|(a, b)| a == b))
+    }
+
     /// The values that its computed subscripts use.
     pub fn computed_subscripts(&self) -> impl Iterator<Item = ValueId> + '_ {
         self.subscripts.iter().filter_map(|subscript| match subscript {

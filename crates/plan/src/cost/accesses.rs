@@ -46,6 +46,12 @@ impl Estimate<'_> {
                     (0.5 + 0.3 * self.problem.target.vector_bytes as f64 / LINE_BYTES as f64)
                         * vectors
                 }
+                Motion::Near(bytes)
+                    if bytes <= 4 * ty.bytes()
+                        && !self.problem.scop[id].writes().any(|w| w == access) =>
+                {
+                    1.2 * (bytes / ty.bytes()) as f64 * vectors
+                }
                 Motion::Near(_) => 0.7 * lanes,
                 Motion::Far => 0.9 * lanes,
             }

@@ -210,7 +210,7 @@ impl<'a> Estimate<'a> {
         if !self.vectorizes || self.loops.iter().any(|(_, outer)| outer.is_axis()) {
             return None;
         }
-        let mut widest = 1;
+        let mut widest = 0.25_f64;
         for &id in statements {
             let (statement, profile) = (&scop[id], self.problem.profile(id));
             let counter = self.levels(id).last()?.counter?;
@@ -231,9 +231,20 @@ impl<'a> Estimate<'a> {
             {
                 return None;
             }
-            widest = widest.max(profile.lane_bytes(statement, counter));
+            // One instruction sums the absolute differences of a whole vector of bytes.
+            let is_abs =
+                |(_, node): (_, &Node)| node.operation == Operation::Intrinsic("llvm.abs".into());
+            let mut varying = statement.reads().filter(|(id, _)| profile.varies(*id).has(counter));
+            let sums_bytes = reduces
+                && statement.values.iter().any(is_abs)
+                && varying.all(|(id, _)| statement.values[id].ty.bytes() == 1);
+            widest = widest.max(if sums_bytes {
+                0.25
+            } else {
+                profile.lane_bytes(statement, counter) as f64
+            });
         }
-        Some((4 * self.problem.target.vector_bytes / widest) as f64)
+        Some(4.0 * self.problem.target.vector_bytes as f64 / widest)
     }
 
     fn levels(&self, id: StatementId) -> Vec<Level> {
