@@ -88,6 +88,7 @@ void heddle_register_position(PassBuilder *PB, int Position, const void *Chooser
   case 4: return PB->registerOptimizerEarlyEPCallback(InPhase);
   case 5: return PB->registerVectorizerStartEPCallback(Plain);
   case 6: return PB->registerOptimizerLastEPCallback(InPhase);
+  case 7: return PB->registerFullLinkTimeOptimizationEarlyEPCallback(Plain);
   }
 }
 

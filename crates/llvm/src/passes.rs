@@ -92,6 +92,8 @@ pub enum Position {
     VectorizerStart,
     /// Module passes, after all others.
     OptimizerLast,
+    /// Module passes, on the merged module of a full LTO link, before all others.
+    FullLinkEarly,
 }
 
 /// The part that a pipeline plays in link-time optimization.

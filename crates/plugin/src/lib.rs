@@ -24,6 +24,7 @@ extern "C" fn register(builder: PassBuilder) {
     builder.insert(Position::EarlySimplification, threads::after_sroa);
     builder.insert(Position::OptimizerEarly, after_inlining);
     builder.insert(Position::OptimizerEarly, threads::after_loop_optimizer);
+    builder.insert(Position::FullLinkEarly, in_full_link);
     builder.insert(Position::OptimizerLast, threads::at_end);
 }
 
@@ -33,6 +34,20 @@ static PASSES: &[Pass] = &[
         required: false,
         run: Run::Module(|module, analyses| {
             boundary::on_module(module, |options| loops::run(module, analyses, options))
+        }),
+    },
+    Pass {
+        name: "heddle-defer-loops",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |_| loops::defer(module, analyses))
+        }),
+    },
+    Pass {
+        name: "heddle-deferred-loops",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |options| loops::run_deferred(module, analyses, options))
         }),
     },
     Pass {
@@ -47,6 +62,19 @@ static PASSES: &[Pass] = &[
 /// ThinLTO reaches this position before the link and after it, and inlines more in between. Full
 /// LTO reaches it only before. So each function meets the loop optimizer once.
 fn after_inlining(stage: Stage) -> &'static str {
-    let wants_speed = stage.speed_level >= 2 && stage.size_level == 0;
-    if wants_speed && stage.phase != LtoPhase::ThinPreLink { "heddle-loops" } else { "" }
+    match stage.phase {
+        _ if !wants_speed(stage) => "",
+        LtoPhase::ThinPreLink => "heddle-defer-loops",
+        _ => "heddle-loops",
+    }
+}
+
+/// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's
+/// `lto = "fat"`.
+fn in_full_link(stage: Stage) -> &'static str {
+    if wants_speed(stage) { "heddle-deferred-loops" } else { "" }
+}
+
+fn wants_speed(stage: Stage) -> bool {
+    stage.speed_level >= 2 && stage.size_level == 0
 }

@@ -73,11 +73,14 @@ impl LinkFlags {
 pub fn load_into_lld(assets: &Assets, options: &Options, words: &Words) -> Vec<OsString> {
     let mut arguments = vec![joined("--load-pass-plugin=", assets.plugin())];
     if words.iter().any(|word| word.contains("cache-dir")) {
-        // ThinLTO's cache key holds no plugin, but it holds this otherwise unused number.
-        let key = assets::hash((assets::version(), options.to_string()));
-        arguments.push(format!("-mllvm=-rng-seed={key}").into());
+        arguments.push(joined("-mllvm=", cache_key(options)));
     }
     arguments
+}
+
+/// An otherwise unused LLVM flag. The caches of ThinLTO and of rustc hash it, and no plugin.
+pub fn cache_key(options: &Options) -> String {
+    format!("-rng-seed={}", assets::hash((assets::version(), options.to_string())))
 }
 
 /// Linker arguments that add libomp to the programs that call it.

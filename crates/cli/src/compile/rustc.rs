@@ -92,6 +92,9 @@ fn plugin_flags(assets: &Assets, options: &Options, words: &Words) -> Result<Vec
         // Recorded in the library, this reaches links that we do not see, such as rustdoc's.
         flags.push("-ldylib=omp".into());
     }
+    if setting(words, "incremental").is_some() {
+        flags.push(joined("-Cllvm-args=", link::cache_key(options)));
+    }
     if env::var_os(EXPLAINING_VARIABLE).is_some() {
         // rustc would leave a library's small functions to be compiled by their callers.
         flags.push("-Zcross-crate-inline-threshold=never".into());

@@ -49,3 +49,17 @@ fn tests_doctests_and_benches_link_with_threads() {
     assert_eq!(tested.counted_runs().0, 1);
     project.ok(&format!("{cargo} bench --lib"));
 }
+
+#[test]
+fn each_kind_of_lto_optimizes_a_library_and_its_program() {
+    let project = project(&RUST.replace("fn main() {", "fn main() { app::check();"));
+    project.write("src/lib.rs", RUST.replace("fn main", "pub fn check"));
+    for lto in ["thin", "fat"] {
+        let line = format!("CARGO_PROFILE_RELEASE_LTO={lto} heddle --count-runs cargo run -qr");
+        let counts = project.ok(&line).stderr;
+        for file in ["lib", "main"] {
+            let count = format!("heddle: src/{file}.rs:3: fast 1, original 0\n");
+            assert_eq!(counts.matches(&count).count(), 1, "{lto}: {counts}");
+        }
+    }
+}

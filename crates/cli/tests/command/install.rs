@@ -22,7 +22,8 @@ fn installed_from_a_git_url_it_outlives_the_checkout_and_the_build() {
     // A cargo home of its own, so that cargo's clone can be deleted too.
     run(folder
         .shell(
-            r#"mkdir source home; cp -R "$CHECKOUT"/Cargo.* "$CHECKOUT/crates" source
+            r#"CARGO_HOME=${CARGO_HOME:-$HOME/.cargo}
+           mkdir source home; cp -R "$CHECKOUT"/Cargo.* "$CHECKOUT/crates" source
            ln -s "$CARGO_HOME/registry" home
            for file in "$CARGO_HOME"/config*; do [ ! -e "$file" ] || cp "$file" home; done
            cd source; git init -q; git add .

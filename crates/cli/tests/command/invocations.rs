@@ -132,6 +132,15 @@ fn the_thin_lto_cache_keeps_options_apart() {
 }
 
 #[test]
+fn the_incremental_cache_of_rustc_keeps_options_apart() {
+    let scratch = Scratch::with(&[("a.rs", RUST)]);
+    for (options, fast_runs) in [("", 1), ("--skip product", 0), ("", 1)] {
+        let line = format!("heddle --count-runs {options} rustc -O -Cincremental=cache a.rs; ./a");
+        assert_eq!(scratch.fast_runs(&line), fast_runs, "{options}");
+    }
+}
+
+#[test]
 fn a_cross_target_is_optimized() {
     let line = "heddle cc --target=aarch64-linux-gnu -O2 -Rpass=heddle -c kernel.c";
     assert_has(&sources().ok(line).stderr, "optimized");

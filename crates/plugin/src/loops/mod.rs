@@ -14,7 +14,7 @@ mod verdicts;
 use std::collections::HashMap;
 
 use heddle_lift::Survey;
-use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module};
+use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module, Place};
 use heddle_report::{Options, Outcome, Verdict};
 
 pub use nest::print;
@@ -27,12 +27,39 @@ use crate::boundary;
 /// The most nests of one function that get a fast path.
 const MOST_NESTS: usize = 2_000;
 
+const DEFERRED: &str = "heddle-deferred";
+
 /// Optimizes the nests of every function, and returns whether anything changed.
 pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
+    optimize(module, module.functions(), analyses, options)
+}
+
+/// Marks the functions whose nests wait for the link.
+pub fn defer(module: Module, analyses: Analyses) -> bool {
+    let mut functions = module.functions();
+    functions.retain(|&it| is_candidate(it) && !analyses.loops(it).top_level().is_empty());
+    let mark = module.context().string_attribute(DEFERRED, "");
+    functions.iter().for_each(|function| function.add_attribute(Place::Function, mark));
+    !functions.is_empty()
+}
+
+/// [`run`], on the functions that [`defer`] marked.
+pub fn run_deferred(module: Module, analyses: Analyses, options: &Options) -> bool {
+    let mut functions = module.functions();
+    functions.retain(|function| function.has_attribute(DEFERRED));
+    !functions.is_empty() && optimize(module, functions, analyses, options)
+}
+
+fn optimize(
+    module: Module,
+    functions: Vec<Function>,
+    analyses: Analyses,
+    options: &Options,
+) -> bool {
     let before = options.save_ir.as_ref().map(|_| module.to_string());
     let annotated = marks::annotated_functions(module);
     let mut all = Vec::new();
-    for function in module.functions().into_iter().filter(|&function| is_candidate(function)) {
+    for function in functions.into_iter().filter(|&function| is_candidate(function)) {
         let mut optimizer = Optimizer {
             function,
             analyses,
