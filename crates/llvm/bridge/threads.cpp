@@ -2,7 +2,6 @@
 #include "bridge.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/CycleAnalysis.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -18,12 +17,6 @@ using namespace llvm;
 using Analyses = FunctionAnalysisManager;
 
 extern "C" {
-
-CycleInfo *heddle_cycles(Analyses *AM, Function *F) { return &AM->getResult<CycleAnalysis>(*F); }
-Cycle *heddle_cycle_of(CycleInfo *CI, BasicBlock *B) { return CI->getCycle(B); }
-Cycle *heddle_cycle_parent(Cycle *C) { return C->getParentCycle(); }
-bool heddle_cycle_contains(Cycle *C, BasicBlock *B) { return C->contains(B); }
-BasicBlock *heddle_cycle_only_entry(Cycle *C) { return C->isReducible() ? C->getHeader() : nullptr; }
 
 // Each bundle's inputs, and then a null.
 void heddle_convergence_bundles(CallBase *Call, List *Out) {

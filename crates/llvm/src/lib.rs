@@ -37,7 +37,6 @@ mod variables;
 pub use analyses::{Aliases, Analyses, Dominators, Effect, Loop, LoopInfo};
 pub use attributes::{Attribute, Place};
 pub use builder::Builder;
-pub use convergence::{Cycle, Cycles};
 pub use evolution::{Evolution, Expression, ExpressionKind};
 pub use function::{Block, Function};
 pub use instruction::FastMath;

@@ -10,9 +10,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use heddle_llvm::{Analyses, Block, Builder, Cycles, Function, RemarkKind, Value};
+use heddle_llvm::{Analyses, Block, Builder, Function, RemarkKind, Value};
 
 use crate::cfg::{block_of, location_of, reverse_post_order};
+use crate::cycles::{Cycles, Standing};
 
 const ENTRY: &str = "llvm.experimental.convergence.entry";
 const ANCHOR: &str = "llvm.experimental.convergence.anchor";
@@ -76,15 +77,16 @@ fn find_repairs(
     sources: HashMap<Function, Source>,
 ) -> Vec<(Value, Repair)> {
     let dominators = analyses.dominators(function);
+    let order = reverse_post_order(function);
     let mut judge = Judge {
         sources,
-        cycles: analyses.cycles(function),
+        cycles: Cycles::of(&order, dominators),
         regions: Regions::new(function.entry()),
         repairs: Vec::new(),
     };
     let mut open_at_start = HashMap::from([(function.entry(), OUTSIDE)]);
     let mut judged = HashSet::new();
-    for block in reverse_post_order(function) {
+    for block in order {
         let mut open = Some(open_at_start[&block]);
         judge.block(block, &mut open);
         judged.insert(block);
@@ -168,13 +170,11 @@ impl Judge {
 
     /// A token enters a cycle only through its heart: a `loop` in the cycle's only entry.
     fn fits_cycles(&self, call: Value, token: Value) -> bool {
-        let (user, definer) = (block_of(call), block_of(token));
-        self.cycles.cycle_of(user).is_none_or(|cycle| {
-            cycle.contains(definer)
-                || (self.source(call) == Some(Source::Loop)
-                    && cycle.only_entry() == Some(user)
-                    && cycle.parent().is_none_or(|outer| outer.contains(definer)))
-        })
+        match self.cycles.standing(block_of(call), block_of(token)) {
+            Standing::Outside => true,
+            Standing::Header => self.source(call) == Some(Source::Loop),
+            Standing::Inside => false,
+        }
     }
 
     fn source(&self, value: Value) -> Option<Source> {

@@ -6,6 +6,7 @@
 
 mod cfg;
 mod convergence;
+mod cycles;
 mod dead_stores;
 mod domain;
 mod location;

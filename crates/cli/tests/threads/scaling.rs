@@ -82,7 +82,7 @@ fn shapes() -> Vec<Shape> {
 }
 
 impl Shape {
-    /// Runs the pass on about this many blocks, and returns the seconds that LLVM charges to it.
+    /// Runs the pass on about this many blocks, and returns the processor seconds that LLVM charges to it.
     fn check(&self, blocks: usize) -> f64 {
         let parts = blocks / 4;
         let mut ir = format!(
@@ -111,13 +111,12 @@ impl Shape {
             opt(&ir, self.pass, "--force", &["-disable-verify", "-time-passes", remarks]).success();
         let shown = [&*done.stdout, &*done.stderr].concat().matches(self.evidence).count();
         assert!(shown >= parts, "{} on {}: {shown} of {parts}", self.pass, self.name);
-        let wall_time =
-            |line: &str| line.rsplit('(').nth(1)?.split_whitespace().last()?.parse::<f64>().ok();
-        done.stderr
-            .lines()
-            .filter(|line| line.ends_with(self.pass) || line.ends_with("Analysis"))
-            .filter_map(wall_time)
-            .sum()
+        // The columns end with processor time and wall time, and a pass's include its analyses.
+        let line = done.stderr.lines().find(|line| line.ends_with(self.pass)).unwrap();
+        line.rsplit('(')
+            .nth(2)
+            .and_then(|time| time.split_whitespace().last()?.parse().ok())
+            .unwrap_or(0.0)
     }
 }
 

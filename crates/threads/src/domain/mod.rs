@@ -71,12 +71,19 @@ pub fn remark_on_domain(module: Module) {
         for block in reverse_post_order(function) {
             let after_guard = block.predecessors().into_iter().any(|from| !domain.is_initial(from));
             if (after_guard || block == function.entry()) && domain.is_initial(block) {
-                let code = if block == function.entry() { "this function" } else { "this branch" };
-
+                let location = location_of(block);
+                let code = if block == function.entry() {
+                    format!(
+                        "`{}`",
+                        location.map_or_else(|| function.name(), |at| at.function_name())
+                    )
+                } else {
+                    "this branch".to_owned()
+                };
                 block.remark(
                     RemarkKind::Analysis,
                     "InitialThreadOnly",
-                    location_of(block),
+                    location,
                     &format!("only {thread} runs {code}"),
                 );
             }
