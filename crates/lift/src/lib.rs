@@ -80,7 +80,7 @@ pub struct Promises {
 /// The isl operations that lifting one nest may spend.
 const BUDGET: u64 = 3_000_000;
 /// Each walk but the last corrects a guess.
-const MOST_WALKS: usize = 12;
+const MOST_WALKS: usize = 16;
 
 /// Models the nest whose outermost loop is `nest`.
 pub fn lift<'isl>(

@@ -199,6 +199,18 @@ impl<'isl> Algebra<'isl> {
         groups.into_iter().collect()
     }
 
+    /// The factor of each product of invariants in `poly`.
+    pub(crate) fn by_invariant(&self, poly: &Poly) -> Vec<Poly> {
+        let mut groups: IndexMap<Monomial, Poly> = IndexMap::new();
+        for (varying, factor) in self.by_varying(poly) {
+            for (fixed, coefficient) in factor.terms() {
+                let sum = groups.entry(fixed.clone()).or_default();
+                *sum = &*sum + Poly::term(varying.clone(), coefficient);
+            }
+        }
+        groups.into_values().collect()
+    }
+
     pub(crate) fn min(&mut self, a: Poly, b: Poly) -> Poly {
         let (least, most) = self.interval(&(&b - &a));
         if least >= 0 {
@@ -224,7 +236,8 @@ impl<'isl> Algebra<'isl> {
             });
         };
         let (whole, rest) = split_multiples(dividend, constant);
-        if rest.degree() == 0 {
+        let (least, most) = self.interval(&rest);
+        if least >= 0 && most < constant {
             return whole;
         }
         let common = rest.without_offset().content().gcd(&constant);

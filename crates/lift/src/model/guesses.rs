@@ -1,5 +1,7 @@
 //! Guesses at the values of invariants, which the next walk uses and the guard tests.
 
+use std::collections::hash_map::Entry;
+
 use heddle_llvm::Value;
 
 use super::Modeler;
@@ -81,8 +83,14 @@ impl Modeler<'_, '_> {
     }
 
     fn guess(&mut self, symbol: Symbol, value: impl Into<Poly>) {
-        self.hints.are_new |= !self.hints.values.contains_key(&symbol);
-        self.hints.values.entry(symbol).or_insert(value.into());
+        if let Entry::Vacant(unknown) = self.hints.values.entry(symbol) {
+            unknown.insert(value.into());
+            // What was learnt so far may speak of the symbol.
+            self.hints.cells.retain(|_, later| later.is_none());
+            self.hints.phis.clear();
+            self.hints.facts.clear();
+            self.hints.are_new = true;
+        }
     }
 
     /// The place of an invariant among the fields of its structure or the function's arguments.

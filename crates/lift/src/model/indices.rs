@@ -2,11 +2,13 @@
 
 use heddle_scop::{Affine, Interior, Loop, LoopId, Parameter, ParameterId};
 
-use super::{LONGEST_PERIOD, Modeler};
+use super::Modeler;
+use crate::Rejection;
 use crate::algebra::{Definition, GREATEST_COEFFICIENT, Poly, Symbol};
 use crate::names::fresh;
+use crate::rejection::{MOST_PARAMETERS, limit};
 use crate::variables::counter_name;
-use crate::walk::Place;
+use crate::walk::{LONGEST_PERIOD, Place};
 
 /// Facts with greater numbers only say that nothing overflows, which helps no plan.
 const GREATEST_IN_CONTEXT: i128 = 1 << 20;
@@ -110,6 +112,11 @@ impl Modeler<'_, '_> {
             }
             _ => symbol.into(),
         })
+    }
+
+    /// Refuses a nest whose statements so far have too many parameters.
+    pub(super) fn limit_parameters(&self) -> Result<(), Rejection> {
+        limit(self.model.indices.len(), "sizes and offsets", MOST_PARAMETERS)
     }
 
     /// Gives the model the facts that speak only of its parameters.

@@ -21,11 +21,10 @@ use heddle_scop::{Array, ArrayId, Input, InputId, Scop, Storage, Type};
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use arrays::{Base, Footprint};
-pub(crate) use phases::LONGEST_PERIOD;
 
 use crate::algebra::{Algebra, Poly, Symbol};
 use crate::names::fresh;
-use crate::rejection::{MOST_ARRAYS, MOST_PARAMETERS, MOST_STORES, limit};
+use crate::rejection::{MOST_ARRAYS, MOST_STORES, limit};
 use crate::walk::{Hints, Place, Trace, Walk};
 use crate::{Lifted, Obstacle, Operand, Promises, Rejection, Step, Survey, steps};
 
@@ -112,15 +111,17 @@ pub(crate) fn build(
     let stores = modeler.references.values().filter(|reference| reference.writes);
     limit(stores.count(), "stores", MOST_STORES)?;
 
+    modeler.limit_parameters()?;
     modeler.model = Model::new(end, modeler.model.is_plain);
     modeler.loops.clear();
     modeler.period = modeler.find_period();
     let footprints = modeler.lay_out()?;
     limit(footprints.len(), "arrays", MOST_ARRAYS)?;
     modeler.build_phases(&results)?;
-    limit(modeler.model.indices.len(), "sizes and offsets", MOST_PARAMETERS)?;
-    modeler.model.stores = modeler.last_stores();
+    modeler.limit_parameters()?;
+
     modeler.model.steps = steps::plan(&mut modeler, &footprints)?;
+    modeler.model.stores = modeler.last_stores();
     modeler.state_context();
     Ok(modeler.model)
 }

@@ -10,11 +10,9 @@ use heddle_scop::{Affine, LoopId, Statement};
 use num_integer::Integer;
 
 use super::{Modeler, statements};
-use crate::algebra::{Definition, Poly, Symbol};
+use crate::algebra::{Definition, Poly};
+use crate::walk::LONGEST_PERIOD;
 use crate::{Obstacle, Rejection};
-
-/// The most buffers in one rotation.
-pub(crate) const LONGEST_PERIOD: usize = 4;
 
 impl Modeler<'_, '_> {
     /// The number of copies that the body of the outermost loop needs.
@@ -26,7 +24,7 @@ impl Modeler<'_, '_> {
                 Definition::Row(entry) => self.algebra.base(entry),
                 _ => None,
             };
-            let own = self.period_of(table.unwrap_or(base)).unwrap_or(1);
+            let own = self.trace.period_of(self.algebra, table.unwrap_or(base)).unwrap_or(1);
             is_needed |= own > 2 || (own > 1 && table.is_some());
             period = period.lcm(&own);
         }
@@ -96,33 +94,16 @@ impl Modeler<'_, '_> {
                 let entry = self.in_phase(&entry, phase);
                 self.algebra.symbol(Definition::Row(entry)).into()
             }
-            _ if self.period_of(base).is_some_and(|own| self.period.is_multiple_of(own)) => {
+            _ if self
+                .trace
+                .period_of(self.algebra, base)
+                .is_some_and(|own| self.period.is_multiple_of(own)) =>
+            {
                 let (&counter, outermost) = self.trace.loops.first().expect("a nest has a loop");
                 self.algebra.substitute(&base.into(), counter, &(&outermost.first + phase as i128))
             }
             _ => base.into(),
         };
         address - base + fixed
-    }
-
-    /// After how many iterations of the outermost loop `symbol` repeats, if nothing else moves it.
-    fn period_of(&self, symbol: Symbol) -> Option<usize> {
-        let (&counter, _) = self.trace.loops.first()?;
-        match self.algebra.definition(symbol) {
-            _ if !self.algebra.symbol_varies(symbol) => Some(1),
-            Definition::Remainder(count, modulus) if !self.algebra.varies(&(count - counter)) => {
-                usize::try_from(modulus.as_constant()?)
-                    .ok()
-                    .filter(|&period| period <= LONGEST_PERIOD)
-            }
-            Definition::Choice(test, yes, no) => {
-                let parts = [self.algebra.polys_of(*test), vec![yes.clone(), no.clone()]].concat();
-                parts
-                    .iter()
-                    .flat_map(Poly::symbols)
-                    .try_fold(1, |period: usize, part| Some(period.lcm(&self.period_of(part)?)))
-            }
-            _ => None,
-        }
     }
 }

@@ -37,12 +37,8 @@ impl Modeler<'_, '_> {
     /// The address of each cell, with its last value and that value's type.
     pub(super) fn last_stores(&mut self) -> Vec<(Poly, Poly, Type)> {
         let last = self.trace.cells.iter().filter_map(|(address, cell)| {
-            let (store, term) = cell.exit.as_ref()?;
-            Some((
-                address.clone(),
-                self.trace.seen_from(self.algebra, &term.poly, &[]),
-                store.operand(0).ty(),
-            ))
+            let (_, ty, term) = cell.exit.as_ref()?;
+            Some((address.clone(), self.trace.seen_from(self.algebra, &term.poly, &[]), *ty))
         });
         last.collect()
     }

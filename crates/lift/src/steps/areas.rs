@@ -9,15 +9,15 @@ use crate::walk::NeedKind;
 use crate::{Obstacle, Rejection};
 
 /// Memory that the nest touches.
-struct Use {
+pub(super) struct Use {
     /// None if data selects the elements.
-    area: Option<Area>,
-    is_written: bool,
+    pub area: Option<Area>,
+    pub is_written: bool,
     /// The pointer that all of it is reached from, if that is fixed.
-    base: Option<crate::Symbol>,
-    instructions: Vec<Value>,
+    pub base: Option<crate::Symbol>,
+    pub instructions: Vec<Value>,
     /// Whether it holds sizes or pointers, for which no promise of the user counts.
-    steers: bool,
+    pub steers: bool,
 }
 
 impl Planner<'_, '_, '_> {
@@ -196,35 +196,6 @@ impl Planner<'_, '_, '_> {
             });
         }
         Ok(uses)
-    }
-
-    /// The cells, with neighbours as one area.
-    fn cell_uses(&self) -> Vec<Use> {
-        let mut cells: Vec<_> = self
-            .modeler
-            .trace
-            .cells
-            .iter()
-            .filter_map(|(address, cell)| Some((address, cell.exit.as_ref()?.0)))
-            .collect();
-        cells.sort_by_key(|(address, _)| (address.without_offset(), address.offset()));
-        let runs = cells.chunk_by(|(a, _), (b, _)| *a + 8 == **b).map(|run| {
-            let (first, last) = (run[0].0.clone(), run[run.len() - 1].0 + 7);
-            Use {
-                base: self.modeler.algebra.base(&first),
-                area: Some(Area {
-                    name: "a swapped pointer".into(),
-                    first,
-                    last,
-                    rows: None,
-                    is_written: true,
-                }),
-                is_written: true,
-                instructions: run.iter().map(|(_, store)| *store).collect(),
-                steers: true,
-            }
-        });
-        runs.collect()
     }
 
     fn separate(&mut self, footprint: &Footprint) {

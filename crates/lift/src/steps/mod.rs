@@ -4,6 +4,7 @@
 //! need a later load; its first instance then stands in for it until that load is done.
 
 mod areas;
+mod cells;
 mod claims;
 mod tables;
 
@@ -132,6 +133,7 @@ pub(crate) fn plan(
     for condition in std::mem::take(&mut planner.deferred) {
         planner.steps.insert(Step::Holds(condition));
     }
+    planner.settle_cells()?;
     planner.test_memory(footprints)?;
     planner.check_loads()?;
     Ok(planner.steps.into_iter().collect())
@@ -270,9 +272,10 @@ impl Planner<'_, '_, '_> {
         let Modeler { model, algebra, .. } = &*self.modeler;
         let operands = model.inputs.iter().chain(model.results.iter().map(|(_, operand)| operand));
         let mut polys: Vec<Poly> = model.parameters.iter().cloned().collect();
-        polys.extend(
-            model.stores.iter().flat_map(|(address, value, _)| [address.clone(), value.clone()]),
-        );
+        for (address, cell) in &self.modeler.trace.cells {
+            polys.push(address.clone());
+            polys.extend(cell.exit.iter().map(|(_, _, term)| term.poly.clone()));
+        }
         for operand in operands {
             match operand {
                 Operand::Poly(poly) => polys.push(poly.clone()),

@@ -1,79 +1,96 @@
 //! Pointers and sizes that the outermost loop keeps in memory, as when it swaps two vectors.
 //!
 //! Such a cell is followed like a phi: it goes round a few values, the first of which it held
-//! before the nest. Its stores leave the model; the guard makes the last one.
+//! before the nest. Its stores leave the model, and the guard makes the last one.
 
-use heddle_llvm::Value;
+use heddle_llvm::{Type, Value};
 
-use super::{Term, Walker, at_point};
+use super::{Term, Walker, at_point, is_integer};
 use crate::algebra::{Condition, Poly, Symbol, width};
-use crate::model::LONGEST_PERIOD;
+use crate::survey::is_transfer;
+
+/// The size of a cell.
+const WORD: u64 = 8;
+/// A longer copy is one of data, and none of an object that owns buffers.
+const MOST_BYTES: u64 = 128;
 
 /// What one iteration does to a cell.
 #[derive(Clone, Default)]
 pub(crate) struct Cell {
-    /// The first load, if one comes before the stores, and what it is guessed to give.
-    pub entry: Option<(Value, Term)>,
+    /// What the first load is guessed to give, if one comes before the stores.
+    entry: Option<(Type, Term)>,
     /// The last store so far, and its value.
-    pub exit: Option<(Value, Term)>,
+    pub exit: Option<(Value, Type, Term)>,
+    pub stores: usize,
+    /// Whether this walk is the first to meet it.
+    is_new: bool,
 }
 
 impl Walker<'_, '_> {
-    /// Whether `store` writes a cell.
-    pub(super) fn store_cell(&mut self, store: Value) -> bool {
-        let (value, pointer) = (store.operand(0), store.operand(1));
-        let is_certain = self.place.loops.len() == 1 && self.place.condition == Condition::TRUE;
-        if !is_certain
-            || !super::is_integer(value.ty())
-            || width(value.ty()) != 64
-            || !super::is_integer(pointer.ty())
+    /// Whether `instruction` writes cells, and nothing else.
+    pub(super) fn writes_cells(&mut self, instruction: Value) -> bool {
+        if self.place.loops.len() != 1
+            || self.place.condition != Condition::TRUE
+            || !instruction.may_write_memory()
         {
             return false;
         }
-        let (address, term) = (self.term(pointer), self.term(value));
-        if self.algebra.varies(&address.poly) {
+        let words = match instruction.address() {
+            Some(pointer) => {
+                self.stored_word(instruction.operand(0), pointer).map(|word| vec![word])
+            }
+            None => is_transfer(instruction).then(|| self.transferred_words(instruction)).flatten(),
+        };
+        let Some(words) = words else { return false };
+        if words.iter().any(|(address, ..)| self.hints.cells.get(address) == Some(&None)) {
             return false;
         }
         let first = self.trace.early_iterations(self.algebra, &self.place.loops).remove(0);
-        let second = at_point(self.algebra, &term.poly, &first);
-        if !self.hints.cells.contains_key(&address.poly) && !self.algebra.varies(&second) {
-            self.hints.cells.insert(address.poly.clone(), Some(vec![second]));
-            self.hints.are_new = true;
-        }
-        if self.hints.cells.get(&address.poly).is_none_or(Option::is_none) {
+        let seconds: Vec<Poly> =
+            words.iter().map(|(_, _, term)| at_point(self.algebra, &term.poly, &first)).collect();
+        if seconds.iter().any(|second| self.algebra.varies(second)) {
             return false;
         }
-        self.trace.cells.entry(address.poly).or_default().exit =
-            Some((store, term.needing(&address.needs)));
+        for ((address, ty, term), second) in words.into_iter().zip(seconds) {
+            let cell = self.trace.cells.entry(address.clone()).or_default();
+            cell.is_new |= !self.hints.cells.contains_key(&address);
+            if cell.is_new {
+                self.hints.cells.insert(address, Some(vec![second]));
+                self.hints.are_new = true;
+            }
+            (cell.exit, cell.stores) = (Some((instruction, ty, term)), cell.stores + 1);
+        }
         true
     }
 
-    /// What `load` gives, if it reads a cell.
-    pub(super) fn load_cell(&mut self, load: Value, address: &Poly) -> Option<Term> {
-        let later = self.hints.cells.get(address)?.clone().filter(|_| width(load.ty()) == 64)?;
+    /// What `load` gives as a `ty`, if it reads a cell.
+    pub(super) fn load_cell(&mut self, load: Value, ty: Type, address: &Poly) -> Option<Term> {
+        let later = self.hints.cells.get(address)?.clone().filter(|_| width(ty) == 64)?;
         let cell = self.trace.cells.entry(address.clone()).or_default().clone();
-        let term = match cell.exit.or(cell.entry) {
+        let term = match cell.exit.map(|(_, ty, term)| (ty, term)).or(cell.entry) {
             Some((_, term)) => term,
             None => {
-                let (first, counter) = (self.hoisted(load, address), *self.place.loops.first()?);
-                let later = later.iter().map(|value| self.algebra.converted(value, load.ty()));
+                let (first, counter) =
+                    (self.hoisted(load, ty, address), *self.place.loops.first()?);
+                let later = later.iter().map(|value| self.algebra.converted(value, ty));
                 let later: Vec<Poly> = later.collect::<Option<_>>()?;
                 let iteration = Poly::from(counter) - &self.trace.loops[&counter].first;
                 let term = Term { poly: self.rotating(&iteration, first.poly, &later), ..first };
-                self.trace.cells[address].entry = Some((load, term.clone()));
+                self.trace.cells[address].entry = Some((ty, term.clone()));
                 term
             }
         };
         let poly = self.trace.seen_from(self.algebra, &term.poly, &self.place.loops);
-        let poly = self.algebra.converted(&poly, load.ty())?;
+        let poly = self.algebra.converted(&poly, ty)?;
         self.trace.forwarded.insert(load);
         Some(Term { poly, is_exact: false, ..term })
     }
 
-    /// Proves the guess for each cell, or gives the cell up in the next walk.
+    /// Proves the guess for each cell, or leaves a better one, or none, for the next walk.
     pub(super) fn check_cells(&mut self, counter: Symbol) {
-        for (address, Cell { entry, exit }) in self.trace.cells.clone() {
-            let is_right = exit.as_ref().is_some_and(|(_, exit)| {
+        for (address, Cell { entry, exit, .. }) in self.trace.cells.clone() {
+            let exit = exit.map(|(_, _, term)| term);
+            let is_right = exit.as_ref().is_some_and(|exit| {
                 self.commit(&exit.needs);
                 let is_computable = self
                     .algebra
@@ -81,66 +98,60 @@ impl Walker<'_, '_> {
                     .into_iter()
                     .all(|leaf| leaf == counter || !self.algebra.symbol_varies(leaf));
                 is_computable
-                    && entry.is_none_or(|(load, entry)| {
+                    && entry.is_none_or(|(ty, entry)| {
                         self.commit(&entry.needs);
-                        let next = self.algebra.converted(&exit.poly, load.ty());
+                        let next = self.algebra.converted(&exit.poly, ty);
                         next.is_some_and(|next| self.goes_round(&entry.poly, &next, counter))
                     })
             });
             if !is_right {
                 let later = self.hints.cells[&address].clone().zip(exit);
-                let longer = later.and_then(|(later, (_, exit))| {
-                    self.longer_rotation(&later, &exit.poly, counter)
-                });
+                let longer = later
+                    .and_then(|(later, exit)| self.longer_rotation(&later, &exit.poly, counter));
                 self.hints.cells.insert(address, longer);
                 self.hints.are_new = true;
             }
         }
     }
 
-    /// `later` with the value that `next` has once all of them have had their turn.
-    pub(super) fn longer_rotation(
-        &mut self,
-        later: &[Poly],
-        next: &Poly,
-        counter: Symbol,
-    ) -> Option<Vec<Poly>> {
-        let turn = &self.trace.loops[&counter].first + later.len() as i128;
-        let value = self.algebra.substitute(next, counter, &turn);
-        let is_new = !self.algebra.varies(&value) && !later.contains(&value);
-        (is_new && later.len() + 1 < LONGEST_PERIOD).then(|| [later, &[value]].concat())
+    fn stored_word(&mut self, value: Value, pointer: Value) -> Option<(Poly, Type, Term)> {
+        let address = self
+            .fixed_address(pointer)
+            .filter(|_| is_integer(value.ty()) && width(value.ty()) == 64)?;
+        Some((address.poly, value.ty(), self.whole_term(value).needing(&address.needs)))
     }
 
-    /// `first` in the first iteration, then each of `later`, and so on around.
-    pub(super) fn rotating(&mut self, iteration: &Poly, first: Poly, later: &[Poly]) -> Poly {
-        let turn = self.algebra.remainder(iteration, &(later.len() as i128 + 1).into());
-        if let [second] = later
-            && ((second - &first).degree() == 0
-                || self
-                    .algebra
-                    .base(&first)
-                    .is_some_and(|base| self.algebra.base(second) == Some(base)))
-        {
-            return &first + (second - &first) * turn;
-        }
-        later.iter().zip(1..).fold(first, |earlier, (value, own): (_, i128)| {
-            let is_reached = self.algebra.at_least_zero(&(&turn - own));
-            self.algebra.choice(is_reached, value.clone(), earlier)
-        })
-    }
-
-    /// Whether `next` in each iteration is what `current`, which rotates, is in the following one.
-    pub(super) fn goes_round(&mut self, current: &Poly, next: &Poly, counter: Symbol) -> bool {
-        /// A multiple of every period.
-        const TURNS: i128 = 12;
-        let first = self.trace.loops[&counter].first.clone();
-        let repeats = [current, next].into_iter().all(|poly| {
-            self.algebra.substitute(poly, counter, &(Poly::from(counter) + TURNS)) == *poly
+    /// The words of a copy that is part of a swap, or of the `memset` that empties a moved vector.
+    fn transferred_words(&mut self, call: Value) -> Option<Vec<(Poly, Type, Term)>> {
+        let bytes =
+            call.operand(2).as_bits().filter(|bytes| bytes % WORD == 0 && *bytes <= MOST_BYTES)?;
+        let (target, source) = (self.fixed_address(call.operand(0))?, call.operand(1));
+        let is_copy = source.ty().is_pointer();
+        let is_chained = |other: Value| {
+            is_transfer(other)
+                && (other.operand(0) == source || other.operand(1) == call.operand(0))
+        };
+        let is_part = match is_copy {
+            true => call.block()?.instructions().any(is_chained),
+            false => source.is_null() && self.hints.cells.contains_key(&target.poly),
+        };
+        let source = if is_copy && is_part { Some(self.fixed_address(source)?) } else { None };
+        let ty = call.context().int_type(64);
+        let words = (0..bytes).step_by(WORD as usize).map(i128::from).map(|offset| {
+            let value = source.as_ref().map_or(Term::exact(0), |source| {
+                let address = &source.poly + offset;
+                self.load_cell(call, ty, &address)
+                    .unwrap_or_else(|| self.hoisted(call, ty, &address))
+                    .needing(&source.needs)
+            });
+            (&target.poly + offset, ty, value.needing(&target.needs))
         });
-        repeats
-            && (0..TURNS).all(|turn| {
-                self.algebra.substitute(next, counter, &(&first + turn))
-                    == self.algebra.substitute(current, counter, &(&first + turn + 1))
-            })
+        is_part.then(|| words.collect())
+    }
+
+    fn fixed_address(&mut self, pointer: Value) -> Option<Term> {
+        is_integer(pointer.ty())
+            .then(|| self.term(pointer))
+            .filter(|address| !self.algebra.varies(&address.poly))
     }
 }

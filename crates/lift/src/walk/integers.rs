@@ -6,7 +6,7 @@
 use heddle_llvm::{Opcode, TypeKind, Value};
 
 use super::{Edge, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
-use crate::algebra::{Condition, Definition, Poly, signed, width};
+use crate::algebra::{Algebra, Condition, Definition, Poly, signed, width};
 
 /// How many instructions before the region are looked through.
 pub(super) const MOST_OUTER_DEPTH: usize = 24;
@@ -16,6 +16,21 @@ const WIDE_LIMIT: i128 = 1 << 62;
 impl Walker<'_, '_> {
     /// The term of `value` at the current place.
     pub(super) fn term(&mut self, value: Value) -> Term {
+        let term = self.whole_term(value);
+        if term.poly.as_symbol().is_none_or(|symbol| self.algebra.is_counter(symbol))
+            || !is_packed(value)
+            || self.algebra.is_data(&term.poly)
+        {
+            return term;
+        }
+        let (term, half) = (self.settled(term), Poly::from(1 << 32));
+        let (high, low) =
+            (self.algebra.quotient(&term.poly, &half), self.algebra.remainder(&term.poly, &half));
+        Term { poly: high * half + low, ..term }
+    }
+
+    /// The same, without taking apart a pair of `int`s.
+    pub(super) fn whole_term(&mut self, value: Value) -> Term {
         if let Some(term) = self.trace.terms.get(&value) {
             let term = term.clone();
             let poly = self.trace.seen_from(self.algebra, &term.poly, &self.place.loops);
@@ -157,6 +172,7 @@ impl Walker<'_, '_> {
     /// `value` read as signed.
     pub(super) fn signed(&mut self, value: Value) -> Option<Term> {
         let term = self.term(value);
+        let term = self.settled(term);
         if term.is_exact {
             return Some(term);
         }
@@ -173,6 +189,7 @@ impl Walker<'_, '_> {
     /// `value` read as unsigned.
     pub(super) fn unsigned(&mut self, value: Value) -> Option<Term> {
         let term = self.term(value);
+        let term = self.settled(term);
         self.low_bits(term, width(value.ty()), true)
     }
 
@@ -225,7 +242,10 @@ impl Walker<'_, '_> {
         right: Value,
         never_wraps: bool,
     ) -> Option<Term> {
-        let (left, right) = (self.term(left), self.term(right));
+        let [left, right] = [left, right].map(|operand| {
+            let term = self.term(operand);
+            if opcode == Opcode::Mul { self.settled(term) } else { term }
+        });
         let poly = match opcode {
             Opcode::Add => &left.poly + &right.poly,
             Opcode::Sub => &left.poly - &right.poly,
@@ -238,7 +258,9 @@ impl Walker<'_, '_> {
             }
         };
         let is_exact = never_wraps && left.is_exact && right.is_exact;
-        Some(self.with_equal_rows(Term { poly, is_exact, needs: left.needs.and(&right.needs) }))
+        let term =
+            self.with_equal_rows(Term { poly, is_exact, needs: left.needs.and(&right.needs) });
+        Some(if opcode == Opcode::Sub { self.settled(term) } else { term })
     }
 
     /// The result of `llvm.sadd.with.overflow` or its kin, and what it needs not to overflow.
@@ -399,7 +421,7 @@ impl Walker<'_, '_> {
         let fails = self.algebra.not(holds);
         let needs = test.needs.and(&plain.needs);
         // Peeling leaves `j == 0 ? p : p + j`, where one arm is right in both cases.
-        if self.algebra.condition_varies(holds) && self.algebra.is_affine(&(&yes.poly - &no.poly)) {
+        if self.algebra.condition_varies(holds) {
             for (special, general) in [(holds, &no), (fails, &yes)] {
                 if self.vanishes(&(&yes.poly - &no.poly), special) {
                     return Some(Term {
@@ -419,9 +441,14 @@ impl Walker<'_, '_> {
     /// Whether `poly` is zero wherever `condition` holds at the current place.
     fn vanishes(&mut self, poly: &Poly, condition: Condition) -> bool {
         let known = self.trace.known_at(self.algebra, &self.place);
-        [poly - 1, -poly - 1]
-            .into_iter()
-            .all(|excess| self.algebra.is_impossible(condition, &[&known[..], &[excess]].concat()))
+        let is_zero = |algebra: &mut Algebra, poly: &Poly| {
+            algebra.is_affine(poly)
+                && [poly - 1, -poly - 1].into_iter().all(|excess| {
+                    algebra.is_impossible(condition, &[&known[..], &[excess]].concat())
+                })
+        };
+        is_zero(self.algebra, poly)
+            || self.algebra.by_invariant(poly).iter().all(|factor| is_zero(self.algebra, factor))
     }
 
     /// `needs`, with their claims confined to where `condition` holds.
@@ -550,6 +577,23 @@ impl Walker<'_, '_> {
             })
             && !self.algebra.leaves(size).into_iter().any(is_counter)
     }
+}
+
+/// Whether `value` is two integers of 32 bits, as a small structure is passed or copied.
+fn is_packed(value: Value) -> bool {
+    let takes_high_half = |user: &Value| {
+        matches!(user.opcode(), Some(Opcode::LShr | Opcode::AShr))
+            && user.operand(1).as_bits() == Some(32)
+    };
+    let is_source = value.is_argument()
+        || matches!(
+            value.opcode(),
+            Some(Opcode::Load | Opcode::Call | Opcode::Phi | Opcode::ExtractValue)
+        );
+    is_source
+        && value.ty().is_int()
+        && value.ty().bits() == 64
+        && value.users().iter().any(takes_high_half)
 }
 
 /// 2 to the constant amount of a shift.

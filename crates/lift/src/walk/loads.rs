@@ -1,6 +1,6 @@
 //! Loads that may steer the nest: sizes and pointers at fixed addresses, and row tables.
 
-use heddle_llvm::{Opcode, Value};
+use heddle_llvm::{Opcode, Type, Value};
 
 use super::{NeedKind, Needs, Term, Walker, at_point, condition_at_point};
 use crate::algebra::{Condition, Definition, Poly};
@@ -16,8 +16,8 @@ impl Walker<'_, '_> {
         }
         if !self.algebra.varies(&address.poly) {
             let term = self
-                .load_cell(load, &address.poly)
-                .unwrap_or_else(|| self.hoisted(load, &address.poly));
+                .load_cell(load, load.ty(), &address.poly)
+                .unwrap_or_else(|| self.hoisted(load, load.ty(), &address.poly));
             return Some(term.needing(&address.needs));
         }
         let table = self.algebra.base(&address.poly)?;
@@ -96,7 +96,8 @@ impl Walker<'_, '_> {
         if self.algebra.varies(&first) || !self.contents.contains_key(&(first.clone(), load.ty())) {
             return None;
         }
-        let loaded = Some(self.hoisted(load, &first)).filter(|loaded| loaded.poly == start.poly)?;
+        let loaded = Some(self.hoisted(load, load.ty(), &first))
+            .filter(|loaded| loaded.poly == start.poly)?;
         Some(loaded.needs.and(&start.needs).and(&self.need(NeedKind::Row { load, address })))
     }
 
@@ -113,9 +114,9 @@ impl Walker<'_, '_> {
             is_reached != Condition::FALSE
         })?;
         let first = at_point(self.algebra, address, &point);
-        let mut term = self.hoisted(load, &first);
+        let mut term = self.hoisted(load, load.ty(), &first);
         if let Some(minus) = minus {
-            let other = self.hoisted(load, &(first + minus));
+            let other = self.hoisted(load, load.ty(), &(first + minus));
             term = Term { poly: &term.poly - &other.poly, ..term.needing(&other.needs) };
         }
         let is_uniform = self.need(NeedKind::Uniform {
@@ -127,10 +128,10 @@ impl Walker<'_, '_> {
         Some(term.needing(&is_uniform))
     }
 
-    pub(super) fn hoisted(&mut self, load: Value, address: &Poly) -> Term {
-        let symbol = self.algebra.symbol(Definition::Load(address.clone(), load.ty()));
+    pub(super) fn hoisted(&mut self, load: Value, ty: Type, address: &Poly) -> Term {
+        let symbol = self.algebra.symbol(Definition::Load(address.clone(), ty));
         let own = Term::exact(symbol).needing(&self.need(NeedKind::Hoist { load, symbol }));
-        self.shared(address, load, own)
+        self.shared(address, ty, own)
     }
 
     /// A load from before the region.
@@ -146,18 +147,15 @@ impl Walker<'_, '_> {
         if pointer.is_constant() && !pointer.is_global_variable()
             || !pointer.users().iter().any(is_overwritten)
         {
-            return Some(self.shared(&address.poly, load, Term::exact(symbol)));
+            return Some(self.shared(&address.poly, load.ty(), Term::exact(symbol)));
         }
         None
     }
 
     /// Loads of one address usually agree, and the model is far simpler with one symbol for them.
-    fn shared(&mut self, address: &Poly, load: Value, own: Term) -> Term {
-        let first = self
-            .contents
-            .entry((address.clone(), load.ty()))
-            .or_insert_with(|| own.clone())
-            .clone();
+    fn shared(&mut self, address: &Poly, ty: Type, own: Term) -> Term {
+        let first =
+            self.contents.entry((address.clone(), ty)).or_insert_with(|| own.clone()).clone();
         let term = match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
             Some((a, b)) => {
                 first.needing(&own.needs).needing(&self.need(NeedKind::Same(a.into(), b.into())))

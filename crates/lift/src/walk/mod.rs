@@ -9,6 +9,7 @@ mod integers;
 mod loads;
 mod loops;
 mod recurrences;
+mod rotations;
 mod trace;
 mod truths;
 
@@ -17,6 +18,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use heddle_llvm::{Block, Loop, Opcode, Type, Value};
 
 pub(crate) use loops::only_entry;
+pub(crate) use rotations::LONGEST_PERIOD;
 pub(crate) use trace::*;
 
 use crate::algebra::{Algebra, Condition, Poly, Symbol};
@@ -245,7 +247,7 @@ impl Walker<'_, '_> {
                 continue;
             }
             admit(instruction)?;
-            if instruction.opcode() == Some(Opcode::Store) && self.store_cell(instruction) {
+            if self.writes_cells(instruction) {
                 continue;
             }
             if is_truth(instruction.ty()) {

@@ -2,9 +2,10 @@
 
 use heddle_llvm::{Loop, Opcode, Value};
 
-use super::{Edge, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
+use super::{
+    Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth,
+};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
-use crate::model::LONGEST_PERIOD;
 
 /// How often a walk may correct its guess for one phi.
 const MOST_CORRECTIONS: usize = 4;

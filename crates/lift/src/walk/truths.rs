@@ -182,6 +182,7 @@ impl Walker<'_, '_> {
             is_exact: false,
             needs: a.needs.and(&b.needs),
         };
+        let difference = self.settled(difference);
         Some(self.with_equal_rows(difference))
             .filter(|d| is_index && !is_null_test && self.is_index(d))
     }
@@ -238,13 +239,17 @@ impl Walker<'_, '_> {
 
     /// Whether `compare` decides if the current loop goes on.
     fn ends_loop(&self, compare: Value) -> bool {
-        let latch = self.open.last().and_then(|inside| {
-            inside
-                .latch()
-                .filter(|&latch| latch.successors().iter().any(|&to| !inside.contains(to)))
-        });
-        self.outer_depth == 0
-            && latch.and_then(|latch| latch.terminator()?.condition()) == Some(compare)
+        let Some(&inside) = self.open.last().filter(|_| self.outer_depth == 0) else {
+            return false;
+        };
+        let branches = compare.users().into_iter().filter(|user| user.opcode() == Some(Opcode::Br));
+        branches.filter_map(Value::block).any(|from| {
+            inside.contains(from)
+                && from
+                    .successors()
+                    .into_iter()
+                    .any(|to| !inside.contains(to) && !self.survey.is_failure(from, to))
+        })
     }
 
     /// Whether only counters vary in `term`.

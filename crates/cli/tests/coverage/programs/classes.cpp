@@ -73,10 +73,33 @@ KERNEL void swapped_vectors(Row &u, Row &v, int n, int steps) {
 }
 
 KERNEL void swapped_classes(Matrix<float> &u, Matrix<float> &v, int steps) {
-  for (int t = 0; t < steps; t++) {
-    for (size_t i = 1; i + 1 < u.rows(); i++) // fast
+  for (int t = 0; t < steps; t++) { // fast
+    for (size_t i = 1; i + 1 < u.rows(); i++)
       for (size_t j = 1; j + 1 < u.cols(); j++) v[i][j] = 0.5f * (u[i - 1][j] + u[i][j + 1]);
     std::swap(u, v);
+  }
+}
+
+struct Grid {
+  int nx, ny;
+  double spacing;
+  Row cells;
+};
+
+KERNEL void swapped_grids(Grid &u, Grid &v, int steps) {
+  for (int t = 0; t < steps; t++) { // fast
+    for (int i = 1; i < u.ny - 1; i++)
+      for (int j = 1; j < u.nx - 1; j++)
+        v.cells[i * v.nx + j] = u.spacing * (u.cells[(i - 1) * u.nx + j] + u.cells[i * u.nx + j + 1]);
+    std::swap(u, v);
+  }
+}
+
+KERNEL void swapped_tables(Table &u, Table &v, int steps) {
+  for (int t = 0; t < steps; t++) { // fast
+    for (size_t i = 1; i + 1 < u.size(); i++)
+      for (size_t j = 1; j + 1 < u[i].size(); j++) v[i][j] = 0.5 * (u[i - 1][j] + u[i][j + 1]);
+    u.swap(v);
   }
 }
 
@@ -174,6 +197,10 @@ int main() {
   RUN((algorithms(sums, pair[0], Row(B, B + N)), store(Table{sums}, C)));
   RUN((swapped_vectors(pair[0], pair[1], N, K), store(pair, C)));
   RUN((swapped_classes(f, g, K), f.store(F)));
+  Grid grids[] = {{N, M, 0.5, Row(A, A + N * M)}, {N, M, 0.5, Row(B, B + N * M)}};
+  RUN((swapped_grids(grids[0], grids[1], K), store(Table{grids[0].cells, grids[1].cells}, C)));
+  Table other = table(M, M, B);
+  RUN((swapped_tables(square, other, K), store(square, C)));
   RUN((wave.run(K), std::copy(&wave.u[0], &wave.u[N * N - 1], C)));
   RUN((assign(c, Product<Matrix<double>, Matrix<double>>{a, b}), c.store(C)));
   RUN((alignment(scores, std::string(L, L + N), std::string(L + N, L + N + M)), store(scores, J)));

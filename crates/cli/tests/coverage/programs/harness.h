@@ -10,7 +10,7 @@
 enum { CELLS = 1 << 15 };
 static double A[CELLS], B[CELLS], C[CELLS];
 static float F[CELLS], G[CELLS], H[CELLS];
-static int L[CELLS], J[CELLS];
+static int __attribute__((aligned(8))) L[CELLS], J[CELLS];
 static uint8_t U[CELLS], V[CELLS];
 static volatile int N = 37, M = 29, K = 19;
 

@@ -23,6 +23,36 @@ KERNEL void unsigned_down(size_t n, double *x, const double *u) {
   }
 }
 
+KERNEL void exit_in_the_middle(int n, int m, double *b, const double *a) {
+  for (int i = n; i > 0 && i--;) { // fast
+    for (int j = 0; j < m; j++) b[i * m + j] /= a[i * n + i] + 9;
+    for (int k = 0; k < i; k++)
+      for (int j = 0; j < m; j++) b[k * m + j] -= a[k * n + i] * b[i * m + j];
+  }
+}
+
+KERNEL void empty_at_first(int n, double *b, const double *a) {
+  for (int i = 0; i < n; i++) { // fast
+    for (int k = 0; k < i; k++)
+      for (int j = 0; j < n; j++) b[i * n + j] -= a[i * n + k] * b[k * n + j];
+    for (int j = 0; j < n; j++) b[i * n + j] /= a[i * n + i] + 9;
+  }
+}
+
+typedef struct { int rows, cols; } Shape;
+
+KERNEL void packed_sizes(Shape shape, double *y, const double *a) {
+  for (int j = 0; j < shape.cols; j++) // fast
+    for (int i = 0; i < shape.rows; i++) y[j] += a[i * shape.cols + j];
+}
+
+KERNEL void boundary_word(int n, int64_t *a) {
+  for (int t = 0; t < n; t++) { // fast
+    a[0] = t;
+    for (int i = 1; i < n; i++) a[i] ^= a[i - 1] >> 3;
+  }
+}
+
 KERNEL void narrow_counters(short n, unsigned char m, float *a, const float *b) {
   for (short i = 0; i < n; i++) // fast
     for (unsigned char j = 0; j < m; j++) a[i * m + j] += b[j * n + i];
@@ -160,6 +190,10 @@ int main(void) {
   RUN(counting_down(N, (void *)A, (void *)B));
   RUN(down_and_up(N, (void *)A, (void *)B));
   RUN(unsigned_down(N, A, B));
+  RUN(exit_in_the_middle(N, M, A, B));
+  RUN(empty_at_first(N, A, B));
+  RUN(packed_sizes((Shape){N, M}, C, A));
+  RUN(boundary_word(N, (int64_t *)J));
   RUN(narrow_counters(N, M, F, G));
   RUN(steps(N, M, F, G));
   RUN(run_time_step(N, M, K / 9, K / 6, F, G));
