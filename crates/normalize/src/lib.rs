@@ -22,7 +22,7 @@ use steps::{
     accumulators, basis, blocks, cases, clones, conditions, dead, domains, forward, live_ranges,
     shift, stores,
 };
-pub use variants::{detach, postpone, privatize, reduce, shadow, split, variants};
+pub use variants::{block_pivots, detach, postpone, privatize, reduce, shadow, split, variants};
 pub use wager::{Wager, wager};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.

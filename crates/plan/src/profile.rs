@@ -166,18 +166,17 @@ fn extent(
     const DEEP_NEST: f64 = 200.0;
     const SLIDING_WINDOW: f64 = 7.0;
 
-    let counter = Affine::counter(depth);
-    if let Extreme::Value(last) = domain.maximum(isl, &counter)?
-        && let Extreme::Value(first) = domain.minimum(isl, &counter)?
-    {
-        return Ok(last as f64 - first as f64 + 1.0);
-    }
     let bounds = domain.bounds(depth);
     let widths = bounds.lower.iter().flat_map(|lower| {
         let unit = bounds.upper.iter().filter(|upper| upper.divisor * lower.divisor == 1);
         unit.filter_map(|upper| (upper.numerator.clone() - lower.numerator.clone()).as_constant())
     });
-    if let Some(width) = widths.min() {
+    let counter = Affine::counter(depth);
+    let span = match (domain.minimum(isl, &counter)?, domain.maximum(isl, &counter)?) {
+        (Extreme::Value(first), Extreme::Value(last)) => Some(last.saturating_sub(first)),
+        _ => None,
+    };
+    if let Some(width) = widths.chain(span).min() {
         return Ok(width.max(0) as f64 + 1.0);
     }
     // The inner counter of `in[x + k]` that leaves the output in place is a filter's width.
@@ -190,8 +189,10 @@ fn extent(
     let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
     let is_rectangular = bounds.upper.iter().any(|b| b.numerator.is_invariant());
     let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
-    let deepest = deepest.map(Statement::depth).max().unwrap_or(0);
-    Ok(if slides && accumulates && is_rectangular {
+    // A loop over blocks and the loop inside each block stand for one loop of the source.
+    let block = block_size(statement);
+    let deepest = deepest.map(Statement::depth).max().unwrap_or(0) - usize::from(block > 1);
+    let points = if slides && accumulates && is_rectangular {
         SLIDING_WINDOW
     } else if deepest > 3 {
         DEEP_NEST
@@ -199,7 +200,17 @@ fn extent(
         SINGLE_LOOP
     } else {
         SHALLOW_NEST
-    })
+    };
+    Ok(if depth == 0 { points / block as f64 } else { points })
+}
+
+/// The iterations of the source's outermost loop in one of the statement's: 1, unless a variant
+/// has cut that loop into blocks.
+pub(crate) fn block_size(statement: &Statement) -> i64 {
+    const SMALLEST_BLOCK: i64 = 32;
+    let bounds = statement.domain.iter().filter(|bound| bound.counters().count() == 2);
+    let sizes = bounds.map(|bound| bound.slope(0).abs());
+    sizes.filter(|&size| size >= SMALLEST_BLOCK).max().unwrap_or(1)
 }
 
 fn addressing(statement: &Statement) -> Vec<bool> {

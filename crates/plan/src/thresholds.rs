@@ -5,7 +5,7 @@ use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Thresh
 
 use crate::cost::is_plain_fast;
 use crate::part::Problem;
-use crate::profile::usual_position;
+use crate::profile::{block_size, usual_position};
 use crate::search::source_order;
 use crate::{Declined, Leaf, LoopKind, Tree, threads};
 
@@ -17,8 +17,6 @@ const LEAST_TERMS: i64 = 4;
 const LEAST_SIDES: [i64; 2] = [72, 160];
 /// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
 const LEAST_GRID_POINTS: i64 = 400_000;
-/// A factor this large in a bound marks a loop over blocks.
-const BLOCK: i64 = 1024;
 
 /// Tests on the loops of the statement with the most instances.
 pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
@@ -58,15 +56,13 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
             LoopKind::Serial => {}
         }
     }
-    // A single loop is cut into blocks only for threads. Its two bounds add up to its length.
-    let ends = [1, -1].map(|sign| {
-        let mut bounds = problem.scop[leader].domain.iter();
-        bounds.find(|bound| sign * bound.slope(0) >= BLOCK && bound.slope(1) == sign).cloned()
-    });
-    if let [Some(lower), Some(upper)] = ends
-        && let length = lower + upper + 1
-        && length.is_invariant()
+    let block = block_size(&problem.scop[leader]);
+    if block > 1 && extents.len() > 2 {
+        thresholds.push(along(&mut std::iter::once(1), 3 * block));
+    } else if let Some(length) =
+        length_in_blocks(&problem.scop[leader], block).filter(|_| block > 1)
     {
+        // A single loop is cut into blocks only for threads.
         thresholds = vec![Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK }];
     }
     if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
@@ -88,6 +84,13 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         }
     }
     Ok(open)
+}
+
+/// The trip count of a loop that is cut into blocks, which is what its two bounds add up to.
+fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
+    let ends = |sign: i64| statement.domain.iter().filter(move |end| end.slope(0) == sign * block);
+    let sums = ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
+    sums.into_iter().find(Affine::is_invariant)
 }
 
 /// If the lanes run along a loop that is often short, the test that it fills them, and a typical

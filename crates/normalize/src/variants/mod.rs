@@ -2,6 +2,7 @@
 
 mod detach;
 mod operators;
+mod pivots;
 mod postpone;
 mod privatize;
 mod reduce;
@@ -12,6 +13,7 @@ use heddle_isl::Context;
 use heddle_scop::Scop;
 
 pub use detach::detach;
+pub use pivots::block_pivots;
 pub use postpone::postpone;
 pub use privatize::privatize;
 pub use reduce::reduce;
@@ -30,6 +32,10 @@ pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Scop> {
         loosened = step(isl, loosened.as_ref().unwrap_or(&scop)).ok().flatten().or(loosened);
     }
     let pieces = split(isl, loosened.as_ref().unwrap_or(&scop)).ok().flatten();
+    let blocks = block_pivots(isl, &scop).ok().flatten().map(|blocks| {
+        // The loops over blocks, steps and rows are as they should be.
+        split::split_from(isl, &blocks, 3).ok().flatten().unwrap_or(blocks)
+    });
     let partial = has_threads.then(|| reduce(isl, &scop).ok().flatten()).flatten();
-    [Some(scop), loosened, pieces, partial].into_iter().flatten().collect()
+    [Some(scop), loosened, pieces, blocks, partial].into_iter().flatten().collect()
 }

@@ -19,10 +19,15 @@ const MOST_STATEMENTS: usize = 27;
 /// `scop` with each loop split whose dependences all begin or end in one iteration; `None` if
 /// there is no such loop.
 pub fn split(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+    split_from(isl, scop, 0)
+}
+
+/// As [`split`], but only for loops that are at least `least_depth` deep.
+pub fn split_from(isl: &Context, scop: &Scop, least_depth: usize) -> Result<Option<Scop>, Error> {
     let prover = &Prover::new(isl);
     let mut carried: BTreeMap<(usize, LoopId), Vec<Dependence>> = BTreeMap::new();
     for dependence in scop.dependences(isl)? {
-        if let Some(depth) = dependence.carrier {
+        if let Some(depth) = dependence.carrier.filter(|&depth| depth >= least_depth) {
             carried
                 .entry((depth, scop[dependence.source].loops[depth]))
                 .or_default()
@@ -81,9 +86,9 @@ fn split_loop(
     if scop.statements.len() + 2 * body.len() > MOST_STATEMENTS {
         return Ok(());
     }
-    // The subscripts of a temporary must stay plain counters, and so need their loop.
+    // The subscripts of a temporary that it writes must stay plain counters, and so need their loop.
     let mut temporaries =
-        body.iter().flat_map(Statement::accesses).filter(|a| scop[a.array].is_temporary());
+        body.iter().flat_map(Statement::writes).filter(|a| scop[a.array].is_temporary());
     let keeps_loop = temporaries.any(|access| graph::counters_in(access).any(|d| d >= depth));
     let past = Affine::counter(depth) - pivot.clone();
     let mut pieces = Vec::new();
