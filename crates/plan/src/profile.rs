@@ -188,6 +188,12 @@ fn extent(
     });
     let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
     let is_rectangular = bounds.upper.iter().any(|b| b.numerator.is_invariant());
+    // A line that is swept again and again is as large as a grid.
+    let is_lone = depth == 1
+        && statement.depth() == 2
+        && !accumulates
+        && statement.accesses().flat_map(positions).all(|position| position.slope(0) == 0)
+        && bounds.lower.iter().chain(&bounds.upper).all(|bound| bound.numerator.is_invariant());
     let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
     // A loop over blocks and the loop inside each block stand for one loop of the source.
     let block = block_size(statement);
@@ -196,7 +202,7 @@ fn extent(
         SLIDING_WINDOW
     } else if deepest > 3 {
         DEEP_NEST
-    } else if deepest == 1 {
+    } else if deepest == 1 || is_lone {
         SINGLE_LOOP
     } else {
         SHALLOW_NEST

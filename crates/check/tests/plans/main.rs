@@ -1,6 +1,7 @@
 //! Plans against the checker and the interpreter: written by hand, random, and the planner's own.
 
 mod by_hand;
+mod choices;
 mod oracle;
 mod planned;
 mod random_nests;

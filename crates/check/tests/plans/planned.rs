@@ -8,7 +8,7 @@ use heddle_plan::{Declined, Plan, Settings, Target, plan};
 
 use crate::{oracle, parse, random_nests, seeds};
 
-const TUNED: Settings =
+pub const TUNED: Settings =
     Settings { force: false, parallel: false, heap: true, plain_vectorizes: true };
 
 const PRODUCT: &str =
@@ -40,7 +40,7 @@ fn targets() -> [Target; 4] {
 }
 
 /// The plan for the normal form of `body`, once it is checked and run.
-fn proven(body: &str, target: &Target, settings: Settings) -> Result<Plan, Declined> {
+pub fn proven(body: &str, target: &Target, settings: Settings) -> Result<Plan, Declined> {
     let isl = Context::new();
     let scop = normalize(&isl, parse(body)).unwrap();
     let plan = plan(&isl, &scop, target, settings)?;

@@ -14,6 +14,7 @@ mod jscop;
 mod launchers;
 mod reductions;
 mod switches;
+mod vector_code;
 mod wagers;
 
 use std::env;
