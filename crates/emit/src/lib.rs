@@ -39,9 +39,18 @@ pub struct Site<'a> {
     pub analyses: Analyses,
     /// What the plan was made for.
     pub target: &'a Target,
-    /// A test of the data that runs first. It has the nest's parameters and inputs and one more
-    /// input, the address of an `i64` that it makes nonzero if the original must run.
-    pub probe: Option<&'a LegalPlan<'a>>,
+    /// What the plan assumes of the data.
+    pub bet: Option<Bet<'a>>,
+}
+
+/// A plan's assumption about the data.
+#[derive(Clone, Copy)]
+pub struct Bet<'a> {
+    /// The test that runs first. It has the nest's parameters and inputs and one more input, the
+    /// address of an `i64` that it makes nonzero if the bet is lost.
+    pub probe: &'a LegalPlan<'a>,
+    /// What then runs, if not the original.
+    pub otherwise: Option<&'a LegalPlan<'a>>,
 }
 
 /// The new code.
@@ -72,7 +81,7 @@ pub enum Unsupported {
 /// If the result does not verify, which is a bug.
 pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emitted, Unsupported> {
     let functions = Functions::new(site);
-    let emitted = generate(isl, legal, site, &functions, &[], site.probe)?;
+    let emitted = generate(isl, legal, site, &functions, &[], site.bet)?;
     functions.finish();
     Ok(emitted)
 }
@@ -84,21 +93,22 @@ fn generate(
     site: &Site<'_>,
     functions: &Functions<'_>,
     thresholds: &[Threshold],
-    probe: Option<&LegalPlan<'_>>,
+    bet: Option<Bet<'_>>,
 ) -> Result<Emitted, Unsupported> {
     let program = lower::lower(isl, legal)?;
     let unit = Unit::new(site, functions, legal, &program);
     let mut generator = Generator::enter(&unit);
     generator.require(thresholds);
     let mut callees = Vec::new();
-    if let Some(probe) = probe {
-        callees.push(generate(isl, probe, site, functions, &[], None)?);
-        generator.require_of_data(callees[0].function);
+    let mut callee = |other: &LegalPlan<'_>| -> Result<Function, Unsupported> {
+        callees.push(generate(isl, other, site, functions, &other.plan().thresholds, None)?);
+        Ok(callees[callees.len() - 1].function)
+    };
+    if let Some(Bet { probe, otherwise }) = bet {
+        generator.require_of_data(callee(probe)?, otherwise.map(&mut callee).transpose()?);
     }
     if let Some((other, choice)) = legal.alternative().zip(legal.plan().alternative.as_ref()) {
-        let other = generate(isl, other, site, functions, &other.plan().thresholds, None)?;
-        generator.defer_unless(&choice.unless, other.function);
-        callees.push(other);
+        generator.defer_unless(&choice.unless, callee(other)?);
     }
     let threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
     let allocates = generator.run_program(threads) || callees.iter().any(|callee| callee.allocates);

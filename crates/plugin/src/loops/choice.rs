@@ -15,10 +15,12 @@ pub struct Choice {
     pub plan: Plan,
     /// The test of the data that must pass first.
     pub probe: Option<Scop>,
+    /// What runs if it does not, unless that is the original.
+    pub otherwise: Option<(Scop, Plan)>,
 }
 
 /// The best of the variants of `normal`, or a bet on its data where only that allows a gain or
-/// packing. A lost bet runs the original.
+/// packing.
 pub fn choose(
     isl: &Context,
     normal: &Scop,
@@ -28,7 +30,7 @@ pub fn choose(
     let best = |scop: Scop, probe: Option<Scop>| {
         let mut variants = variants(isl, scop, settings.parallel);
         let (chosen, plan) = plan_best(isl, &variants, target, settings)?;
-        Ok(Choice { scop: variants.swap_remove(chosen), plan, probe })
+        Ok(Choice { scop: variants.swap_remove(chosen), plan, probe, otherwise: None })
     };
     let packs = |choice: &Choice| choice.plan.tree.any_loop(&|outer| !outer.packed.is_empty());
     let certain = best(normal.clone(), None);
@@ -39,7 +41,10 @@ pub fn choose(
     let may_select = settings.heap && target.vector_bytes >= MASKED_VECTOR_BYTES;
     let bet = wager(isl, normal, may_select).ok().flatten();
     match bet.map(|Wager { nest, probe }| best(nest, Some(probe))) {
-        Some(Ok(bet)) if certain.is_err() || packs(&bet) => Ok(bet),
+        Some(Ok(bet)) if certain.is_err() || packs(&bet) => Ok(Choice {
+            otherwise: certain.ok().map(|certain| (certain.scop, certain.plan)),
+            ..bet
+        }),
         _ => certain,
     }
 }

@@ -85,11 +85,11 @@ impl Nest<'_> {
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
         let imported = self.import(isl, &normal)?;
         let is_imported = imported.is_some();
-        let Choice { scop, plan, probe } = match imported {
+        let Choice { scop, plan, probe, otherwise } = match imported {
             Some(file) if file.plan.needs_heap() && !settings.heap => {
                 return Err(self.refuse_import(Declined::NeedsHeap));
             }
-            Some(file) => Choice { scop: file.scop, plan: file.plan, probe: None },
+            Some(file) => Choice { scop: file.scop, plan: file.plan, probe: None, otherwise: None },
             None => match choice::choose(isl, &normal, &target, settings) {
                 Err(Declined::NoGain) if is_read => {
                     let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
@@ -114,6 +114,9 @@ impl Nest<'_> {
         let probe =
             probe.as_ref().map(|probe| heddle_check::check(isl, probe, choice::as_written(probe)));
         let probe = probe.transpose().map_err(refusal)?;
+        let otherwise =
+            otherwise.as_ref().map(|(scop, plan)| heddle_check::check(isl, scop, plan.clone()));
+        let otherwise = otherwise.transpose().map_err(refusal)?;
 
         let site = heddle_emit::Site {
             module: function.module(),
@@ -122,7 +125,9 @@ impl Nest<'_> {
             location: self.anchor(),
             analyses: self.analyses,
             target: &target,
-            probe: probe.as_ref(),
+            bet: probe
+                .as_ref()
+                .map(|probe| heddle_emit::Bet { probe, otherwise: otherwise.as_ref() }),
         };
         let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
             if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
