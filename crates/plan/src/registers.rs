@@ -279,7 +279,8 @@ pub(crate) fn accumulators(part: &Part<'_>) -> Result<Vec<Held>, Error> {
     for id in part.statements() {
         let (statement, profile) = (part.statement(id), part.problem.profile(id));
         // Only with unit factors is the set of elements that the loop touches known exactly.
-        let is_exact = statement.domain.iter().all(|c| c.counters().all(|d| c.slope(d).abs() == 1));
+        let is_unit = |c: &Affine| part.free[&id].iter().all(|&depth| c.slope(depth).abs() <= 1);
+        let is_exact = statement.domain.iter().all(is_unit);
         for access in statement.writes() {
             let is_fixed = part.free[&id].iter().all(|&depth| !profile.moves(access).has(depth))
                 && access.subscripts.iter().all(|s| matches!(s, Subscript::Affine(_)));

@@ -33,9 +33,12 @@ pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Scop> {
     }
     let pieces = split(isl, loosened.as_ref().unwrap_or(&scop)).ok().flatten();
     let blocks = block_pivots(isl, &scop).ok().flatten().map(|blocks| {
+        let blocks = shadow(isl, &blocks).ok().flatten().unwrap_or(blocks);
         // The loops over blocks, steps and rows are as they should be.
         split::split_from(isl, &blocks, 3).ok().flatten().unwrap_or(blocks)
     });
-    let partial = has_threads.then(|| reduce(isl, &scop).ok().flatten()).flatten();
+    // Lanes can take the rows of a nest, but only threads gain from the blocks of a single loop.
+    let is_nest = scop.statements.iter().any(|statement| statement.depth() > 1);
+    let partial = (has_threads || is_nest).then(|| reduce(isl, &scop).ok().flatten()).flatten();
     [Some(scop), loosened, pieces, blocks, partial].into_iter().flatten().collect()
 }

@@ -14,7 +14,7 @@ use crate::graph;
 use crate::steps::domains::simplest;
 
 /// A split triples its statements, and the planner's time grows faster than their number.
-const MOST_STATEMENTS: usize = 27;
+const MOST_STATEMENTS: usize = 30;
 
 /// `scop` with each loop split whose dependences all begin or end in one iteration; `None` if
 /// there is no such loop.

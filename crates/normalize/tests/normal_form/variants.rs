@@ -149,15 +149,16 @@ fn an_update_from_a_neighbour_moves_behind_the_loop() {
 #[test]
 fn rows_pass_through_a_block_of_pivots_at_once() {
     let blocked = |step: &str| {
-        let source = normal(&format!("for k in -2..n {{ {step} }}"));
+        let source = normal(&format!("for k in max(-2, n - 6)..n {{ {step} }}"));
         let variant = block_pivots(&Context::new(), &source).unwrap()?;
         assert_equivalent(&source, &variant);
-        let large = source.parameter_values(&[("n", 70), ("m", 2)]);
+        let large = source.parameter_values(&[("n", 35), ("m", 34)]);
         assert!(variant.run(&large, 0) == source.run(&large, 0), "{variant}");
         Some(variant)
     };
     for step in [
         "for i in 0..n { for j in 0..m { a[i][j] = min(a[i][j], a[i][k] + a[k][j] + 2) * 0.9 } }",
+        "for i in 0..n { t = a[i][k] / 3; for j in 0..m { a[i][j] = (a[k][j] + a[i][j]) / 3 + t } }",
         "for i in 1..n { t = a[i][0] / 3; for j in 0..m { a[i][j] = (a[k][j] + a[i][j]) / 3 + t } }",
         "s = 1 / (abs(a[k][0]) + 1); for j in 0..m { a[k][j] *= s }
          for i in 0..n { if i != k { for j in 0..m { a[i][j] -= s * a[k][j] } } }",
@@ -168,7 +169,7 @@ fn rows_pass_through_a_block_of_pivots_at_once() {
         "for i in 0..n { for j in 0..m { a[i][j] += a[k][j] + a[i - 1][j] } }",
         "for i in 0..n { for j in 0..m { a[i][j] += a[k][i] } }",
         "for i in 0..n { for j in 0..m { a[i][j] += a[k][j]; x[j] += a[i][j] } }",
-        "x[k] = a[0][0]; for i in 0..n { for j in 0..m { a[i][j] += a[k][j] } }",
+        "a[k][1] = a[0][0]; for i in 0..n { for j in 0..m { a[i][j] += a[k][j] } }",
         "for i in k + 1..n { for j in 0..m { a[i][j] += a[k][j] } }",
     ] {
         assert_eq!(blocked(step), None, "{step}");
