@@ -14,6 +14,9 @@ const SOME_TILES: f64 = 3.5;
 /// More lines than this would merge into grey.
 const MAX_CUTS: f64 = 16.0;
 
+/// A panel's caption, a loop's tile size in it, and the number of tiles to draw.
+type Level<'a> = (&'a str, fn(&Tile) -> Option<u64>, &'a dyn Fn(&Tile) -> f64);
+
 /// An inline SVG, or nothing if no loop is tiled.
 pub fn of_tiling(tiles: &[Tile]) -> Option<String> {
     // A plane shows two loops: those with register tiles come first, then those with any.
@@ -29,7 +32,7 @@ pub fn of_tiling(tiles: &[Tile]) -> Option<String> {
         (None, Some(_)) => 2.0 * SOME_TILES,
         (_, None) => 1.0,
     };
-    let levels: [(_, fn(&Tile) -> Option<u64>, &dyn Fn(&Tile) -> f64); 2] = [
+    let levels: [Level; 2] = [
         ("cache tile", |tile| tile.cache, &cache_cuts),
         ("register tile", |tile| tile.register, &register_cuts),
     ];

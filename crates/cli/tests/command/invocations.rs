@@ -141,6 +141,14 @@ fn the_incremental_cache_of_rustc_keeps_options_apart() {
 }
 
 #[test]
+fn counts_name_the_file_as_it_was_given() {
+    let scratch = Scratch::with(&[("src/a.c", C), ("build/empty", "")]);
+    let file = scratch.path("src/a.c").display().to_string();
+    let ran = scratch.ok(&format!("cd build; heddle {COUNTED} cc -O2 {file}; ./a.out"));
+    assert_eq!(ran.stderr, format!("heddle: {file}:6: fast 1, original 0\n"));
+}
+
+#[test]
 fn a_cross_target_is_optimized() {
     let line = "heddle cc --target=aarch64-linux-gnu -O2 -Rpass=heddle -c kernel.c";
     assert_has(&sources().ok(line).stderr, "optimized");

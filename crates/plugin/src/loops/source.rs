@@ -17,7 +17,9 @@ impl Source {
     pub fn of(nest: Loop) -> Self {
         let function = nest.header().function();
         let location = start_of(nest);
-        let file = location.map_or_else(|| function.module().source_file(), DebugLocation::file);
+        // clang cuts what an absolute path shares with the working folder out of the line table.
+        let main_file = function.module().source_file();
+        let file = location.filter(|at| at.path() != main_file).map_or(main_file, |at| at.file());
         let mut frames: Vec<Frame> = successors(location, |at| at.inlined_at())
             .map(|at| {
                 let mut symbol = at.linkage_name();
