@@ -4,6 +4,7 @@ mod buffers;
 mod columns;
 mod conditions;
 mod control;
+mod edges;
 mod entry;
 mod function;
 mod generator;

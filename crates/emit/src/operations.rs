@@ -33,8 +33,10 @@ impl Generator<'_> {
 
     fn read(&mut self, point: &mut Point<'_>, id: ValueId, node: &Node) -> Value {
         let source = &point.work.sources[&id];
-        if let Some(row) = point.row.filter(|_| self.columns.handles(source)) {
-            return self.column(source, row, point.first_lane, llvm_type(self.context, node.ty));
+        if let Some((row, first_lane)) = point.row.zip(point.first_lane)
+            && self.columns.handles(source)
+        {
+            return self.column(source, row, first_lane, llvm_type(self.context, node.ty));
         }
         // Scratch storage may be read wherever its statement runs.
         let is_users = self.unit.scop.arrays.get(source.array.0).is_some();

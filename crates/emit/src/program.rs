@@ -10,6 +10,8 @@ use heddle_scop::{Access, Affine, ArrayId, Operation, Range, Statement, Type, Va
 
 pub const JAM: usize = 100;
 pub const LANE: usize = 101;
+/// Stands for `LANE` where a scalar loop visits the lanes.
+pub const ONE_LANE: usize = 102;
 
 pub struct Program {
     pub code: Code,

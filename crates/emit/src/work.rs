@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use heddle_llvm::{IntPredicate, Opcode, Value};
+use heddle_llvm::{Opcode, Value};
 use heddle_scop::{Access, Affine, Comparison, Operation, Storage, Subscript, ValueId};
 
 use crate::conditions::{conjuncts, gate};
 use crate::generator::{Generator, llvm_type};
 use crate::memory::Element;
-use crate::program::{JAM, LANE, Layout, Work};
+use crate::program::{JAM, LANE, ONE_LANE, Work};
 
 /// One vector of one row, and what has been computed for it.
 pub(crate) struct Point<'a> {
     pub work: &'a Work,
     /// `None` inside a loop over the rows.
     pub row: Option<i64>,
-    pub first_lane: i64,
+    /// `None` inside a loop over single lanes.
+    pub first_lane: Option<i64>,
     /// The lanes that run, if not all do. Some lane of the row always runs.
     pub mask: Option<Value>,
     /// Whether clamped subscripts have their affine form.
@@ -26,10 +27,10 @@ pub(crate) struct Point<'a> {
 }
 
 impl<'a> Point<'a> {
-    fn new(
+    pub fn new(
         work: &'a Work,
         row: Option<i64>,
-        first_lane: i64,
+        first_lane: Option<i64>,
         mask: Option<Value>,
         is_interior: bool,
     ) -> Self {
@@ -48,7 +49,9 @@ impl<'a> Point<'a> {
     pub fn localize(&self, function: &Affine) -> Affine {
         function.map_counters(|variable| match variable {
             JAM => self.row.map_or(Affine::counter(JAM), Affine::constant),
-            LANE => Affine::counter(LANE) + self.first_lane,
+            LANE => self
+                .first_lane
+                .map_or(Affine::counter(ONE_LANE), |first| Affine::counter(LANE) + first),
             level => Affine::counter(level),
         })
     }
@@ -86,75 +89,14 @@ impl Generator<'_> {
         self.open_columns(work);
         for row in 0..self.tile.rows {
             for first_lane in self.first_lanes() {
-                self.run(&mut Point::new(work, Some(row), first_lane, None, is_interior));
+                self.run(&mut Point::new(work, Some(row), Some(first_lane), None, is_interior));
             }
         }
         self.close_columns(work);
         self.lookahead = None;
     }
 
-    /// Edges are rare, so their rows are unrolled only where each has registers of its own.
-    fn masked_tile(&mut self, work: &Work) {
-        let has_row_registers =
-            work.sources.values().chain(work.statement.writes()).any(|access| {
-                let moves = |s: &Subscript| matches!(s, Subscript::Affine(s) if s.slope(JAM) != 0);
-                matches!(self.unit.program.scratch.get(&access.array), Some(Layout::Registers))
-                    && access.subscripts.iter().any(moves)
-            });
-        if has_row_registers || self.tile.rows == 1 {
-            return (0..self.tile.rows).for_each(|row| self.masked_row(work, Some(row)));
-        }
-        let latch = self.count(self.int(0), self.int(self.tile.rows - 1), |generator, row| {
-            generator.frame.counters.insert(JAM, row);
-            generator.masked_row(work, None);
-            generator.frame.counters.remove(&JAM);
-        });
-        self.mark_loop(latch, true, None);
-    }
-
-    fn masked_row(&mut self, work: &Work, row: Option<i64>) {
-        let (of_lanes, of_rows): (Vec<Affine>, Vec<Affine>) =
-            work.mask.iter().cloned().partition(|constraint| constraint.slope(LANE) != 0);
-        let point = |first_lane| Point::new(work, row, first_lane, None, false);
-        let mut points: Vec<Point<'_>> = self.first_lanes().map(point).collect();
-        for point in &mut points {
-            if work.pads {
-                self.store_zeros(point);
-            }
-            let masks = of_lanes.iter().map(|c| self.lanes_within(&point.localize(c)));
-            point.mask = masks.reduce(|all, mask| self.and(all, mask));
-        }
-        let constraints: Vec<Affine> = of_rows.iter().map(|c| points[0].localize(c)).collect();
-        let masks = points.iter().filter_map(|point| point.mask);
-        let runs = match masks.reduce(|any, mask| self.builder.binary(Opcode::Or, any, mask)) {
-            Some(lanes) => self.and(self.all_hold(&constraints), self.any(lanes)),
-            None => self.all_hold(&constraints),
-        };
-        self.when(runs, |generator| points.iter_mut().for_each(|point| generator.run(point)));
-    }
-
-    /// The lanes in which a localized constraint holds.
-    fn lanes_within(&self, constraint: &Affine) -> Value {
-        let (slope, width) = (constraint.slope(LANE), self.tile.width);
-        // Clamping changes no lane's answer, and lets the lanes be narrow.
-        let reach = slope.abs() * width;
-        let first = self.index(&in_lane(constraint, 0));
-        let clamped = self.greatest([self.least([first, self.int(reach)]), self.int(-reach)]);
-        let ty = self.context.int_type(if reach < 1 << 30 { 32 } else { 64 });
-        let needed: Vec<Value> = (0..width).map(|lane| ty.const_int(-slope * lane)).collect();
-        let slack = self.broadcast(self.builder.int_cast(clamped, ty, true));
-        self.builder.icmp(IntPredicate::Sge, slack, Value::const_vector(&needed))
-    }
-
-    fn store_zeros(&mut self, point: &mut Point<'_>) {
-        for store in &point.work.statement.stores {
-            let ty = llvm_type(self.context, point.work.statement.values[store.value].ty);
-            let element = self.element(point, &store.access);
-            self.store(&element, ty.null(), None);
-        }
-    }
-
-    fn run(&mut self, point: &mut Point<'_>) {
+    pub fn run(&mut self, point: &mut Point<'_>) {
         let Some(gate) = gate(point.work).filter(|_| self.columns.is_empty()) else {
             return self.perform(point);
         };
@@ -184,8 +126,10 @@ impl Generator<'_> {
             }
         }
         for (access, element, value, when) in stores {
-            if let Some(row) = point.row.filter(|_| self.columns.handles(access)) {
-                self.set_column(access, row, point.first_lane, value);
+            if let Some((row, first_lane)) = point.row.zip(point.first_lane)
+                && self.columns.handles(access)
+            {
+                self.set_column(access, row, first_lane, value);
                 continue;
             }
             match when {

@@ -128,7 +128,8 @@ fn add_alternative(
     settings: Settings,
     plan: &mut Plan,
 ) {
-    let Ok(Some((unless, typical))) = thresholds::on_short_loop(isl, scop, &plan.tree) else {
+    let Ok(Some((unless, typical))) = thresholds::on_short_loop(isl, target, scop, &plan.tree)
+    else {
         return;
     };
     let sizes = [Affine::constant(typical) - unless.factors[0].clone()];

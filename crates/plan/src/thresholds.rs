@@ -1,5 +1,7 @@
 //! The sizes below which a plan loses to the original.
 
+use std::ops::Range;
+
 use heddle_isl::{Context, Error};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
 
@@ -7,10 +9,12 @@ use crate::cost::is_plain_fast;
 use crate::part::Problem;
 use crate::profile::{block_size, usual_position};
 use crate::search::source_order;
-use crate::{Declined, Leaf, LoopKind, Tree, threads};
+use crate::{Declined, Leaf, LoopKind, Target, Tree, threads};
 
 /// The instances that repay the guard, the buffers and the edges of register tiles.
 const LEAST_WORK: i64 = 8_000;
+/// The bounds of one loop that the guard tests.
+const MOST_LENGTHS: usize = 3;
 /// The uses of an accumulator that repay packing its operands.
 const LEAST_TERMS: i64 = 4;
 /// The sides of a factorization that repay its scalar diagonal, against slow and fast plain code.
@@ -25,11 +29,11 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == leader) else {
         return Ok(Vec::new());
     };
-    let extents = (0..problem.scop[leader].depth())
-        .map(|depth| extent(problem.isl, &problem.scop[leader], depth));
-    let extents: Vec<Option<Affine>> = extents.collect::<Result<_, _>>()?;
-    let along = |depths: &mut dyn Iterator<Item = usize>, at_least: i64| Threshold {
-        factors: depths.filter_map(|depth| extents[depth].clone()).collect(),
+    let statement = &problem.scop[leader];
+    let lengths = (0..statement.depth()).map(|depth| lengths(problem.isl, statement, depth));
+    let lengths: Vec<Vec<Affine>> = lengths.collect::<Result<_, _>>()?;
+    let along = |depths: Range<usize>, at_least: i64| Threshold {
+        factors: lengths[depths].iter().filter_map(|all| all.first().cloned()).collect(),
         at_least,
     };
 
@@ -43,32 +47,45 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         (true, false) => side.pow(3) / 4,
         (true, true) => side.pow(3),
     };
-    let mut thresholds = vec![along(&mut (0..extents.len()), work)];
-    for (level, outer) in leaf.loops.iter().enumerate() {
-        let mut counter = leaf.row(level).counters().next_back().into_iter();
-        match outer.kind {
-            LoopKind::Lanes { width } if packs => thresholds.push(along(&mut counter, width)),
-            LoopKind::Lanes { .. } => thresholds.push(along(&mut counter, outer.step.max(16))),
-            LoopKind::Jam => thresholds.push(along(&mut counter, outer.step)),
-            LoopKind::Serial if packs && !outer.held.is_empty() => {
-                thresholds.push(along(&mut counter, LEAST_TERMS))
-            }
-            LoopKind::Serial => {}
+    let mut thresholds = vec![along(0..lengths.len(), work)];
+    let mut require = |depth: usize, at_least: i64| {
+        let each = lengths[depth]
+            .iter()
+            .map(|length| Threshold { factors: vec![length.clone()], at_least });
+        thresholds.extend(each);
+    };
+    for level in 0..leaf.loops.len() {
+        let counter = leaf.row(level).counters().next_back();
+        if let Some((depth, at_least)) = counter.zip(least_length(problem.target, leaf, level)) {
+            require(depth, at_least);
         }
     }
-    let block = block_size(&problem.scop[leader]);
-    if block > 1 && extents.len() > 2 {
-        thresholds.push(along(&mut std::iter::once(1), 3 * block));
-    } else if let Some(length) =
-        length_in_blocks(&problem.scop[leader], block).filter(|_| block > 1)
+    let block = block_size(statement);
+    if block > 1 && lengths.len() > 2 {
+        require(1, 3 * block);
+    }
+    if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
+        require(time, 3);
+        thresholds.push(along(time + 1..lengths.len(), LEAST_GRID_POINTS));
+    }
+    if packs && lengths.len() > 3 {
+        // Each of a batch of products must repay its own copies.
+        let is_side =
+            |level: &usize| leaf.loops[*level].is_axis() || !leaf.loops[*level].held.is_empty();
+        let sides = (0..leaf.loops.len())
+            .filter(is_side)
+            .filter_map(|level| leaf.row(level).counters().next_back());
+        let factors = sides.filter_map(|depth| lengths[depth].first().cloned()).collect();
+        thresholds.push(Threshold { factors, at_least: LEAST_WORK / 2 });
+    }
+    if let Some(length) =
+        length_in_blocks(statement, block).filter(|_| block > 1 && lengths.len() <= 2)
     {
         // A single loop is cut into blocks only for threads.
         thresholds = vec![Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK }];
     }
-    if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
-        thresholds.push(along(&mut (time + 1..extents.len()), LEAST_GRID_POINTS));
-        thresholds.push(along(&mut std::iter::once(time), 3));
-    }
+    thresholds.extend(on_bands(problem, leaf));
+    thresholds.dedup();
 
     let mut open = Vec::new();
     for threshold in thresholds {
@@ -93,10 +110,67 @@ fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
     sums.into_iter().find(Affine::is_invariant)
 }
 
+/// A long loop whose range slides with the lanes has masked iterations at both ends.
+fn on_bands(problem: &Problem<'_>, leaf: &Leaf<'_>) -> Vec<Threshold> {
+    let counter = |level: usize| leaf.row(level).counters().next_back();
+    let lanes = leaf.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }));
+    let Some(level) = lanes.filter(|_| !problem.target.has_fast_masks()) else { return Vec::new() };
+    let (Some(across), Some(along)) = (counter(level), counter(leaf.loops.len() - 1)) else {
+        return Vec::new();
+    };
+    let step = leaf.loops[level].step;
+    if across == along || problem.profile(leaf.statement).extents[along] <= step as f64 {
+        return Vec::new();
+    }
+    let domain = &problem.scop[leaf.statement].domain;
+    let ends = |sign: i64| {
+        domain.iter().filter(move |end| end.slope(along) == sign && end.slope(across) != 0)
+    };
+    let widths = ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
+    widths
+        .filter(Affine::is_invariant)
+        .map(|width| Threshold { factors: vec![width], at_least: 8 * step })
+        .collect()
+}
+
+/// The length of the loop at `level` at which whole register tiles outweigh those at its edges.
+fn least_length(target: &Target, leaf: &Leaf<'_>, level: usize) -> Option<i64> {
+    let outer = leaf.loops[level];
+    let packs = leaf.loops.iter().any(|outer| !outer.packed.is_empty());
+    let is_innermost = level + 1 == leaf.loops.len();
+    let is_crosswise = leaf.loops.last()?.kind == LoopKind::Jam;
+    let is_tiled = leaf.loops.iter().any(|outer| !outer.visits_points());
+    // Each row or lane of a skewed tile starts later than the last.
+    let stagger = (0..level).filter(|&side| leaf.loops[side].is_axis()).map(|side| {
+        let skew =
+            leaf.row(side).counters().next_back().map_or(0, |depth| leaf.row(level).slope(depth));
+        skew.abs() * leaf.loops[side].step
+    });
+    let stagger = stagger.max().unwrap_or(0);
+    Some(match outer.kind {
+        LoopKind::Serial if packs && !outer.held.is_empty() && leaf.windows.is_empty() => {
+            LEAST_TERMS
+        }
+        LoopKind::Serial if stagger > 0 && outer.step == 1 => 4 * stagger,
+        LoopKind::Serial => return None,
+        _ if packs && !leaf.windows.is_empty() => LEAST_SIDES[0] / 2,
+        LoopKind::Lanes { width } if packs => width.max(outer.step / 2),
+        LoopKind::Jam if packs => outer.step,
+        LoopKind::Lanes { .. } if is_crosswise => 3 * outer.step,
+        LoopKind::Lanes { .. } if is_innermost => (4 * outer.step).clamp(32, 96).max(outer.step),
+        LoopKind::Lanes { .. } if target.has_fast_masks() => outer.step.max(16),
+        LoopKind::Lanes { .. } => (2 * outer.step).max(32),
+        LoopKind::Jam if is_crosswise => (3 * (outer.step + stagger)).max(32),
+        LoopKind::Jam if is_tiled => 4 * outer.step,
+        LoopKind::Jam => 2 * outer.step,
+    })
+}
+
 /// If the lanes run along a loop that is often short, the test that it fills them, and a typical
 /// length where it does not. Such are the channels of an image and the rows of a deep network.
 pub(crate) fn on_short_loop(
     isl: &Context,
+    target: &Target,
     scop: &Scop,
     tree: &Tree,
 ) -> Result<Option<(Threshold, i64)>, Error> {
@@ -116,13 +190,17 @@ pub(crate) fn on_short_loop(
                 && access.subscripts.last() == Some(&Subscript::Affine(Affine::counter(depth)))
     };
     let step = leaf.loops[level].step;
+    let least = least_length(target, leaf, level).unwrap_or(step);
     let (at_least, typical) = match (statement.accesses().all(is_channel), statement.depth()) {
         _ if tree.any_loop(&|outer| !outer.visits_points()) => return Ok(None),
         (true, _) => ((step / 2).max(4), 3),
-        (false, 5..) => (step.max(16), step.max(16) / 2),
+        (false, 5..) => (least, least / 3),
         _ => return Ok(None),
     };
-    let length = extent(isl, statement, depth)?.filter(|length| length.as_constant().is_none());
+    let length = lengths(isl, statement, depth)?
+        .into_iter()
+        .next()
+        .filter(|length| length.as_constant().is_none());
     Ok(length.map(|length| (Threshold { factors: vec![length], at_least }, typical)))
 }
 
@@ -135,11 +213,24 @@ fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
     (is_sweep && is_skewed).then_some(time)
 }
 
-/// A bound, in the parameters, on the number of values that a counter takes.
-fn extent(isl: &Context, statement: &Statement, depth: usize) -> Result<Option<Affine>, Error> {
+/// Bounds, in the parameters, on the trips of a loop; the most telling one comes first.
+fn lengths(isl: &Context, statement: &Statement, depth: usize) -> Result<Vec<Affine>, Error> {
     let domain = Polyhedron::new(statement.domain.iter().cloned());
-    let range = domain.range(isl, &Affine::counter(depth), 0)?;
+    let mut lengths: Vec<Affine> = Vec::new();
+    // The loop's own bounds show the width of a band, and the shadow that of a triangle.
+    for kept in [depth, 0] {
+        let range = domain.range(isl, &Affine::counter(depth), kept)?;
+        for (lower, upper) in
+            range.lower.iter().flat_map(|l| range.upper.iter().rev().map(move |u| (l, u)))
+        {
+            let length = upper.numerator.clone() - lower.numerator.clone() + 1;
+            if length.is_invariant() && !lengths.contains(&length) {
+                lengths.push(length);
+            }
+        }
+    }
     // A bound in the parameters says more than the constant limit of an integer type.
-    let (lower, upper) = (range.lower.first(), range.upper.last());
-    Ok(lower.zip(upper).map(|(lower, upper)| upper.numerator.clone() - lower.numerator.clone() + 1))
+    lengths.sort_by_key(|length| length.as_constant().is_some());
+    lengths.truncate(MOST_LENGTHS);
+    Ok(lengths)
 }

@@ -4,7 +4,7 @@ use heddle_scop::{Access, StatementId, Type};
 
 use super::{Estimate, Shape};
 use crate::crosswise::is_transposed;
-use crate::profile::{LINE_BYTES, Motion};
+use crate::profile::{LINE_BYTES, Motion, usual_position};
 use crate::{Loop, LoopKind};
 
 /// A new line on each iteration defeats the prefetchers and the TLB.
@@ -53,6 +53,10 @@ impl Estimate<'_> {
                     1.2 * (bytes / ty.bytes()) as f64 * vectors
                 }
                 Motion::Near(_) => 0.7 * lanes,
+                // A gather must also take each subscript out of its vector.
+                Motion::Far if access.subscripts.iter().any(|s| usual_position(s).is_none()) => {
+                    2.0 * lanes
+                }
                 Motion::Far => 0.9 * lanes,
             }
         })

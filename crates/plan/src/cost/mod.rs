@@ -32,11 +32,11 @@ pub(crate) fn plain_cycles(part: &Part<'_>, tree: &Tree) -> f64 {
     Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.total(tree)
 }
 
-/// Whether the plain compiler's code is already fast while its data is in the cache.
+/// Whether the plain compiler's code is vector code, and so fast while its data is in the cache.
 pub(crate) fn is_plain_fast(part: &Part<'_>, tree: &Tree) -> bool {
-    let vectorizes = part.problem.settings.plain_vectorizes;
-    let instances: f64 = part.problem.profile(part.heaviest()).extents.iter().product();
-    Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.body(tree) < instances
+    let cycles =
+        |vectorizes| Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.body(tree);
+    cycles(part.problem.settings.plain_vectorizes) < 0.85 * cycles(false)
 }
 
 struct Estimate<'a> {

@@ -99,7 +99,16 @@ impl Estimate<'_> {
                     pressure.arithmetic += CYCLES_PER_CALL * rows * lanes;
                 }
                 Operation::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => {
-                    pressure.arithmetic += 4.0 * rows * lanes;
+                    // Vectors have no such instruction, so they are taken apart and rebuilt.
+                    pressure.arithmetic += if lanes > 1.0 { 6.0 } else { 4.0 } * rows * lanes;
+                }
+                // Only AVX-512 multiplies vectors of 64-bit integers in one instruction.
+                Operation::Binary(Binary::Mul)
+                    if node.ty == Type::Integer(64)
+                        && lanes > 1.0
+                        && !self.problem.target.has_fast_masks() =>
+                {
+                    pressure.arithmetic += 3.0 * rows * vectors;
                 }
                 _ => pressure.arithmetic += timing(node).0 * rows * vectors,
             }

@@ -7,8 +7,6 @@ use heddle_scop::{Affine, Scop, StatementId};
 
 /// The isl operations that working out a bet may spend.
 const WAGER_BUDGET: u64 = 1_000_000;
-/// With vectors this wide, x86 has masks that make a selection free.
-const MASKED_VECTOR_BYTES: i64 = 64;
 
 pub struct Choice {
     pub scop: Scop,
@@ -38,7 +36,7 @@ pub fn choose(
         return certain;
     }
     isl.start_phase(WAGER_BUDGET);
-    let may_select = settings.heap && target.vector_bytes >= MASKED_VECTOR_BYTES;
+    let may_select = settings.heap && target.has_fast_masks();
     let bet = wager(isl, normal, may_select).ok().flatten();
     match bet.map(|Wager { nest, probe }| best(nest, Some(probe))) {
         Some(Ok(bet)) if certain.is_err() || packs(&bet) => Ok(Choice {
