@@ -188,8 +188,14 @@ impl Blocking<'_> {
         for group in cycles.iter().map(|group| inside.only(group)) {
             for (cut, _) in self.cuts(&group)? {
                 for side in cut.sides.iter().map(|back| 1 - back) {
-                    let unit = self.sizes.register_tile()[side];
-                    steps[side] = steps[side].min((CUT_SIDE / unit).max(2) * unit);
+                    // The second cut needs its tiles to start where the first one's do.
+                    let [wide, narrow] =
+                        [self.sizes, self.narrow().sizes].map(|sizes| sizes.register_tile()[side]);
+                    let unit = (1..=narrow)
+                        .map(|count| count * wide)
+                        .find(|unit| unit % narrow == 0)
+                        .unwrap_or(wide);
+                    steps[side] = (steps[side].min(CUT_SIDE) / unit).max(1) * unit;
                 }
             }
         }
