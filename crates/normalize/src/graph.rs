@@ -241,7 +241,10 @@ pub fn cost(node: &Node) -> usize {
 
 pub fn commutes(operation: &Operation) -> bool {
     use Binary::*;
-    matches!(operation, Operation::Binary(Add | Mul | And | Or | Xor | FAdd | FMul))
+    match operation {
+        Operation::Intrinsic(name) => name.contains("min") || name.contains("max"),
+        _ => matches!(operation, Operation::Binary(Add | Mul | And | Or | Xor | FAdd | FMul)),
+    }
 }
 
 pub fn is_scalar_temporary(scop: &Scop, access: &Access) -> bool {

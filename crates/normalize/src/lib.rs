@@ -9,6 +9,7 @@
 
 mod analysis;
 mod graph;
+mod operators;
 mod steps;
 mod truths;
 mod variants;
@@ -20,7 +21,7 @@ use heddle_scop::Scop;
 use analysis::Prover;
 use steps::{
     accumulators, basis, blocks, cases, clones, conditions, dead, domains, forward, live_ranges,
-    shift, stores,
+    shift, stores, untile,
 };
 pub use variants::{block_pivots, detach, postpone, privatize, reduce, shadow, split, variants};
 pub use wager::{Wager, wager};
@@ -49,6 +50,7 @@ pub fn normalize(isl: &Context, mut scop: Scop) -> Result<Scop, Error> {
     clones::fuse(prover, &mut scop)?;
     live_ranges::separate(prover, &mut scop)?;
     live_ranges::expand(prover, &mut scop)?;
+    untile::untile(prover, &mut scop)?;
     stores::lead_with_target(&mut scop);
     Ok(scop)
 }

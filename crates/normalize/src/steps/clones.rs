@@ -5,15 +5,18 @@
 //! of which one is a store.
 
 use heddle_isl::Error;
-use heddle_scop::{Access, Affine, Operation, Polyhedron, Scop, Statement, StatementId, ValueId};
+use heddle_scop::{
+    Access, Affine, Node, Operation, Polyhedron, Scop, Statement, StatementId, Store, ValueId,
+    Values,
+};
 
 use super::domains::{side, simplest};
 use crate::analysis::{Point, Prover, orders};
-use crate::graph;
+use crate::{graph, operators};
 
 pub fn fuse(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
     loop {
-        let before = scop.statements.len();
+        let before = scop.statements.clone();
         let mut piece = 0;
         while piece < scop.statements.len() {
             match find_host(prover, scop, StatementId(piece))? {
@@ -21,13 +24,71 @@ pub fn fuse(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
                     scop[host].domain = domain;
                     scop.statements.remove(piece);
                 }
-                None => piece += 1,
+                None => {
+                    restart(prover, scop, StatementId(piece))?;
+                    piece += 1;
+                }
             }
         }
-        if scop.statements.len() == before {
+        if scop.statements == before {
             return Ok(());
         }
     }
+}
+
+/// Gives the first term of a sum back to its loop. The peeled `s = x[0] + 0.0`, or just `s = x[0]`,
+/// becomes a store of the start and then an update, which the loop takes over.
+fn restart(prover: &Prover, scop: &mut Scop, piece: StatementId) -> Result<(), Error> {
+    let first = scop[piece].clone();
+    let [Store { access: sum, value, when: None }] = &first.stores[..] else { return Ok(()) };
+    let updates_sum = |next: &&Statement| {
+        next.depth() == first.depth() + 1
+            && next.shared_depth(&first) == first.depth()
+            && next.writes().eq([sum])
+            && next.reads().any(|(_, read)| read == sum)
+    };
+    let Some(host) = scop.statements[piece.0..].iter().find(updates_sum).cloned() else {
+        return Ok(());
+    };
+    if first.reads().next().is_none() || sum.computed_subscripts().next().is_some() {
+        return Ok(());
+    }
+    for (_, read) in first.reads() {
+        if prover.may_overlap(&scop.instances(piece), read, sum)? {
+            return Ok(());
+        }
+    }
+    let (mut update, ty) = (first.clone(), first.values[*value].ty);
+    let running = graph::read(&mut update.values, sum, ty);
+    let mut choices = Vec::new();
+    for (id, node) in first.values.iter().filter(|(_, node)| node.ty == ty) {
+        if let Operation::Constant(start) = node.operation {
+            choices.push((start, graph::rewrite(scop, &update, &[(id, running)])));
+        }
+    }
+    let operator = &host.values[host.stores[0].value];
+    if let Some(start) = operators::identity(operator) {
+        let operands = vec![running, *value];
+        update.stores[0].value = update.values.add(Node { operands, ..operator.clone() });
+        choices.push((start, update));
+    }
+    for (start, update) in choices {
+        let mut values = Values::default();
+        let stores = vec![Store {
+            value: graph::constant(&mut values, start, ty),
+            ..first.stores[0].clone()
+        }];
+        let mut trial = scop.clone();
+        trial[piece] = Statement { values, stores, ..first.clone() };
+        trial.statements.insert(piece.0 + 1, update);
+        if let Some((host, domain)) = find_host(prover, &trial, StatementId(piece.0 + 1))? {
+            trial[host].domain = domain;
+            trial.statements.remove(piece.0 + 1);
+            *scop = trial;
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// A statement that can take over the instances of `piece`, and its domain with them.

@@ -12,3 +12,4 @@ pub mod forward;
 pub mod live_ranges;
 pub mod shift;
 pub mod stores;
+pub mod untile;

@@ -7,18 +7,21 @@
 use std::collections::BTreeSet;
 
 use heddle_isl::{Context, Error};
-use heddle_scop::{Operation, Scop, Statement, Store, ValueId};
+use heddle_scop::{Access, Operation, Scop, Statement, StatementId, Store, ValueId};
 
+use crate::analysis::Prover;
 use crate::graph::{self, CHEAP};
 
 /// More terms than this cost more in memory traffic than the order can gain.
 const MOST_TERMS: usize = 4;
 
 /// `scop` with running values in statements of their own; `None` if none holds up other work.
-pub fn detach(_: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
-    let mut variant = scop.clone();
+pub fn detach(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+    let (prover, mut variant) = (&Prover::new(isl), scop.clone());
     for index in (0..scop.statements.len()).rev() {
-        if let Some(chain) = Chain::of(scop, &scop.statements[index]) {
+        if let Some(chain) = Chain::of(scop, &scop.statements[index])
+            && chain.is_apart(prover, scop, StatementId(index))?
+        {
             let parts = chain.statements(&mut variant, &scop.statements[index]);
             variant.statements.splice(index..=index, parts);
         }
@@ -36,18 +39,20 @@ struct Chain {
 
 impl Chain {
     fn of(scop: &Scop, statement: &Statement) -> Option<Self> {
-        // With an element for each row, the rows are independent as they are.
-        let outer = statement.depth().saturating_sub(2);
+        // Rows with an element each are independent as they are, unless they also write elsewhere.
+        let inner = statement.depth().saturating_sub(1);
+        let moves = |write| graph::counters_in(write).any(|depth| depth == inner);
+        let outer = if statement.writes().any(moves) { inner } else { inner.saturating_sub(1) };
         let (running, others): (Vec<Store>, Vec<Store>) =
             statement.stores.iter().cloned().partition(|store| {
                 graph::counters_in(&store.access).all(|depth| depth < outer)
                     && store.access.computed_subscripts().next().is_none()
             });
         let values = &statement.values;
-        let is_running = |array| running.iter().any(|store| store.access.array == array);
+        let is_running = |access: &Access| running.iter().any(|store| store.access == *access);
         let mut chain = BTreeSet::new();
         for (id, node) in values.iter() {
-            if matches!(&node.operation, Operation::Read(access) if is_running(access.array))
+            if matches!(&node.operation, Operation::Read(access) if is_running(access))
                 || node.inputs().any(|input| chain.contains(&input))
             {
                 chain.insert(id);
@@ -63,10 +68,7 @@ impl Chain {
         });
         let work = graph::needed(values, terms.iter().copied(), &[]);
         let is_costly = work.iter().map(|&id| graph::cost(&values[id])).sum::<usize>() > 2 * CHEAP;
-        let is_apart = others.iter().all(|store| {
-            !is_running(store.access.array)
-                && graph::store_inputs(store).all(|input| !chain.contains(&input))
-        });
+        let is_unused = others.iter().flat_map(graph::store_inputs).all(|id| !chain.contains(&id));
         let has_no_call = chain.iter().all(|&id| !graph::sets_errno(scop, &values[id]));
         let pays = statement.depth() > 0
             && !chain.is_empty()
@@ -74,11 +76,23 @@ impl Chain {
             && (is_costly || !others.is_empty());
         let has_no_effect = statement.writes().all(|write| !graph::is_effect(scop, write));
         let terms = terms.into_iter().collect();
-        (pays && is_apart && has_no_call && has_no_effect).then_some(Self {
+        (pays && is_unused && has_no_call && has_no_effect).then_some(Self {
             running,
             others,
             terms,
         })
+    }
+
+    /// Whether no other access of an instance can reach one of its running values.
+    fn is_apart(&self, prover: &Prover, scop: &Scop, id: StatementId) -> Result<bool, Error> {
+        for store in &self.running {
+            for other in scop[id].accesses().filter(|&other| *other != store.access) {
+                if prover.may_overlap(&scop.instances(id), &store.access, other)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     fn statements(self, scop: &mut Scop, statement: &Statement) -> [Statement; 2] {

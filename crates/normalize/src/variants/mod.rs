@@ -1,7 +1,6 @@
 //! Equivalent forms of a normal `Scop` that pay only under some plans, so the planner chooses.
 
 mod detach;
-mod operators;
 mod pivots;
 mod postpone;
 mod privatize;

@@ -7,9 +7,9 @@
 use heddle_isl::{Context, Error};
 use heddle_scop::{Access, Scop, StatementId};
 
-use super::operators::{identity, operator};
 use crate::analysis::Prover;
 use crate::graph;
+use crate::operators::{identity, operator};
 
 /// `scop` with such updates postponed; `None` if none of them reads a neighbour.
 pub fn postpone(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {

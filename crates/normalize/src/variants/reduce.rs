@@ -11,9 +11,9 @@ use heddle_scop::{
     Access, Affine, Loop, LoopId, Node, Scop, Statement, Store, Subscript, ValueId, Values,
 };
 
-use super::operators::{identity, operator};
 use crate::analysis::{Prover, project};
 use crate::graph;
+use crate::operators::{identity, operator};
 use crate::steps::domains::simplest;
 
 /// The iterations of a single loop that make one partial result.

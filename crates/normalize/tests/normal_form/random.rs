@@ -133,6 +133,10 @@ impl Generator {
             0 => {
                 format!("for {counter} in {lower}.. {{ if 2 * {counter} < {upper} {{ {body} }} }}")
             }
+            2 if self.depth > 0 => {
+                let tile = COUNTERS[self.depth - 1];
+                format!("for {counter} in 4 * {tile}..min(n, 4 * {tile} + 4) {{ {body} }}")
+            }
             1 => format!("for {counter} in {lower}..min({upper}, 3) {{ {body} }}"),
             _ => format!("for {counter} in {lower}..{upper} {{ {body} }}"),
         }

@@ -255,3 +255,40 @@ fn an_accumulator_finds_its_element_however_intricate_the_bounds_are() {
     ));
     assert!(!scop.to_string().contains("local"), "{scop}");
 }
+
+#[test]
+fn a_peeled_first_term_returns_to_its_sum() {
+    let sum = |first: &str, start: &str| {
+        check(
+            &[&format!(
+                "for i in 0..n {{ if m > 0 {{ x[i] = {first} }} for k in 1..m {{ x[i] += a[i][k] }} }}"
+            )],
+            &format!(
+                "for i in 0..n {{ if (m > 0) x[i] = {start}; for k in 0..m {{ x[i] += a[i][k]; }} }}"
+            ),
+        );
+    };
+    sum("a[i][0] + 0.0", "0.0");
+    sum("a[i][0]", "-0.0");
+}
+
+#[test]
+fn tiles_by_hand_are_undone_where_no_dependence_needs_them() {
+    let tiled = |body: &str| {
+        format!(
+            "for f in 0..n {{ for g in 0..m {{
+               for i in 4 * f..min(n, 4 * f + 4) {{ for j in 4 * g..min(m, 4 * g + 4) {{ {body} }} }} }} }}"
+        )
+    };
+    let offsets = "for f in 0..n { for g in 0..m { for i in 0..min(4, n - 4 * f) {
+                     for j in 0..min(4, m - 4 * g) { x[4 * f + i] += a[4 * f + i][4 * g + j] } } } }";
+    check(
+        &[&tiled("x[i] += a[i][j]"), offsets],
+        "for i in 0..n { for j in 0..m { x[i] += a[i][j]; } }",
+    );
+    let depth = |body| normal(&tiled(body)).statements[0].depth();
+    assert_eq!(depth("s = 0; for k in 0..n { s += a[i][k] * b[k][j] } c[i][j] += s"), 2);
+    assert_eq!(depth("total += a[i][j]"), 4);
+    assert_eq!(depth("a[i][j] = a[i - 1][j + 1]"), 4);
+    assert_eq!(depth("a[i][j] = x[g]"), 3);
+}

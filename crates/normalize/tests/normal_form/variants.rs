@@ -175,3 +175,18 @@ fn rows_pass_through_a_block_of_pivots_at_once() {
         assert_eq!(blocked(step), None, "{step}");
     }
 }
+
+#[test]
+fn the_sum_of_a_row_leaves_the_updates_of_its_partners() {
+    let nest = |first: &str| {
+        let source = normal(&format!(
+            "for i in 0..n {{ for j in {first}..n {{
+               t = 1 / (x[i] - x[j] + 9); y[i], y[j] = y[i] + t, y[j] - t }} }}"
+        ));
+        detach(&Context::new(), &source)
+            .unwrap()
+            .inspect(|variant| assert_equivalent(&source, variant))
+    };
+    assert_eq!(nest("i + 1").unwrap().statements.len(), 2);
+    assert_eq!(nest("i"), None);
+}
