@@ -20,6 +20,8 @@ pub(crate) struct Columns {
     accesses: Vec<Access>,
     /// The newest value of single elements: a scalar, or a vector and a lane.
     cells: HashMap<Access, (Value, u32)>,
+    /// The stored columns that the next tile needs: an access, a row, a first lane and a slot.
+    carried: Vec<(Access, i64, i64, Value)>,
 }
 
 impl Columns {
@@ -56,7 +58,7 @@ fn run_of(access: &Access, lane: i64) -> Element {
 impl Generator<'_> {
     /// Chooses the accesses to transpose, and loads those that the tile's stores do not supply.
     pub fn open_columns(&mut self, work: &Work) {
-        self.columns = Columns { accesses: self.crossing(work), cells: HashMap::new() };
+        self.columns = Columns { accesses: self.crossing(work), ..Columns::default() };
         let (side, statement) = (self.tile.width, &work.statement);
         let points = || (0..side).flat_map(|row| (0..side).map(move |lane| (row, lane)));
         let stored: HashMap<Access, i64> = statement
@@ -76,6 +78,53 @@ impl Generator<'_> {
                 self.load_columns(read, llvm_type(self.context, statement.values[id].ty));
             }
         }
+        if let Some(is_first) = self.first_of_run.filter(|_| !self.columns.is_empty()) {
+            self.take_over_columns(work, is_first);
+        }
+    }
+
+    /// Gets the last columns of the previous tile from registers. A trip through memory would
+    /// lengthen the recurrence by a transposition and a gather.
+    fn take_over_columns(&mut self, work: &Work, is_first: Value) {
+        let (rows, width) = (self.tile.rows, self.tile.width);
+        let points = || {
+            (0..rows).flat_map(|row| (0..self.tile.vectors * width).map(move |lane| (row, lane)))
+        };
+        let reads = work.used_reads().into_iter().filter(|(_, read)| self.columns.handles(read));
+        let read: HashSet<Access> =
+            reads.flat_map(|(_, read)| points().map(|(row, lane)| cell(read, row, lane))).collect();
+        for store in &work.statement.stores {
+            let ty = llvm_type(self.context, work.statement.values[store.value].ty);
+            let columns =
+                (0..rows).flat_map(|row| self.first_lanes().map(move |first| (row, first)));
+            for (row, first) in columns.collect::<Vec<_>>() {
+                let cells = (0..width)
+                    .map(|lane| (lane as u32, cell(&store.access, row - rows, first + lane)));
+                let needed: Vec<(u32, Access)> =
+                    cells.filter(|(_, cell)| read.contains(cell)).collect();
+                if needed.is_empty() || !self.columns.handles(&store.access) {
+                    continue;
+                }
+                let vector = ty.vector(width as u32);
+                let slot = self.stack_slot(vector);
+                self.when(is_first, |generator| {
+                    let gathered = needed.iter().fold(vector.null(), |all, (lane, cell)| {
+                        let scalar = generator.load_cell(cell, ty);
+                        generator.builder.insert_element(all, scalar, *lane)
+                    });
+                    generator.builder.store(gathered, slot, 1);
+                });
+                let column = self.builder.load(vector, slot, 1);
+                self.columns
+                    .cells
+                    .extend(needed.into_iter().map(|(lane, cell)| (cell, (column, lane))));
+                self.columns.carried.push((store.access.clone(), row, first, slot));
+            }
+        }
+    }
+
+    fn load_cell(&mut self, cell: &Access, ty: Type) -> Value {
+        self.load(&Element { access: cell.clone(), computed: BTreeMap::new() }, ty, None, true)
     }
 
     /// Writes back what the tile has stored.
@@ -85,6 +134,12 @@ impl Generator<'_> {
                 continue;
             }
             let ty = llvm_type(self.context, work.statement.values[store.value].ty);
+            for (access, row, first, slot) in self.columns.carried.clone() {
+                if access == store.access {
+                    let column = self.column(&access, row, first, ty);
+                    self.builder.store(column, slot, 1);
+                }
+            }
             for first in self.first_lanes() {
                 let rows = 0..self.tile.rows;
                 let columns = rows.map(|row| self.column(&store.access, row, first, ty)).collect();
@@ -105,8 +160,7 @@ impl Generator<'_> {
         let (mut loaded, mut merged) = (Vec::new(), HashSet::new());
         for (lane, cell) in (0..).zip(&cells) {
             if !self.columns.cells.contains_key(cell) {
-                let element = Element { access: cell.clone(), computed: BTreeMap::new() };
-                let scalar = self.load(&element, ty, None, true);
+                let scalar = self.load_cell(cell, ty);
                 self.columns.cells.insert(cell.clone(), (scalar, 0));
                 loaded.push(lane);
             }
@@ -122,6 +176,15 @@ impl Generator<'_> {
                 let lanes: Vec<u32> = (0..).zip(&sources).map(pick).collect();
                 vector = self.builder.shuffle(vector, source, &lanes);
             }
+        }
+        // The rows above and below the tile are streams too.
+        if let [lane] = loaded[..]
+            && row == self.tile.rows / 2
+        {
+            self.prefetch(&Element {
+                access: cells[lane as usize].clone(),
+                computed: BTreeMap::new(),
+            });
         }
         // A later read of most of these is one shuffle.
         if 2 * loaded.len() > cells.len() {

@@ -61,6 +61,8 @@ pub(crate) struct Generator<'a> {
     /// Values that are known to be in memory, since the last branch.
     pub known: Vec<(Access, Value)>,
     pub columns: Columns,
+    /// In a run of whole jammed tiles that may hand their stores on: whether this is the first.
+    pub first_of_run: Option<Value>,
     /// That of the whole tile being written.
     pub lookahead: Option<Lookahead>,
     /// The access groups of the parallel loops around the current block.
@@ -111,6 +113,7 @@ impl<'a> Generator<'a> {
             skipped_calls: None,
             known: Vec::new(),
             columns: Columns::default(),
+            first_of_run: None,
             lookahead: None,
             groups: Vec::new(),
             reuses_below: 0,
@@ -223,6 +226,9 @@ impl<'a> Generator<'a> {
 
     fn marked_loop(&mut self, inner: &Loop, first: Value, last: Value) {
         let shape = inner.shape;
+        let hands_on = shape.kind == LoopKind::Jam
+            && self.tile.is_whole == Some(true)
+            && inner.has_lone_writers();
         let is_parallel = shape.freedom == heddle_plan::Freedom::Parallel;
         let group = is_parallel.then(|| self.context.distinct_node(&[]));
         self.groups.extend(group);
@@ -232,7 +238,9 @@ impl<'a> Generator<'a> {
             let pipeline =
                 generator.pipeline.filter(|pipeline| pipeline.inner_level == shape.level);
             let pipeline = pipeline.inspect(|pipeline| generator.wait(pipeline, counter));
+            generator.first_of_run = hands_on.then(|| generator.at_most(counter, first));
             generator.code(&inner.body);
+            generator.first_of_run = None;
             pipeline.inspect(|pipeline| generator.signal(pipeline, counter));
             generator.frame.counters.remove(&shape.level);
         });

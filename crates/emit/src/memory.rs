@@ -244,7 +244,7 @@ impl Generator<'_> {
         self.address(element, lane, mask.filter(|_| has_table).map(|mask| self.any(mask)))
     }
 
-    fn prefetch(&mut self, element: &Element) {
+    pub fn prefetch(&mut self, element: &Element) {
         let Some(Lookahead { level, iterations, is_for_jumps }) = self.lookahead else { return };
         let moves = |s: &Subscript| position(s).is_some_and(|p| p.slope(level) != 0);
         let Some(dimension) = element.access.subscripts.iter().position(moves) else { return };

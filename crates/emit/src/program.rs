@@ -81,6 +81,24 @@ pub struct Lookahead {
     pub is_for_jumps: bool,
 }
 
+impl Loop {
+    /// Whether every iteration runs the same statements, and no two of them write one array.
+    pub fn has_lone_writers(&self) -> bool {
+        fn is_straight(code: &Code) -> bool {
+            match code {
+                Code::Sequence(codes) => codes.iter().all(is_straight),
+                Code::Work(_) => true,
+                Code::If(..) | Code::Loop(_) => false,
+            }
+        }
+        let mut written = BTreeSet::new();
+        let mut arrays = self.body.works().into_iter().flat_map(|work| {
+            work.statement.writes().map(|write| write.array).collect::<BTreeSet<_>>()
+        });
+        is_straight(&self.body) && arrays.all(|array| written.insert(array))
+    }
+}
+
 impl Code {
     pub fn works(&self) -> Vec<&Work> {
         match self {
