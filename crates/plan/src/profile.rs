@@ -202,7 +202,7 @@ fn extent(
         SLIDING_WINDOW
     } else if deepest > 3 {
         DEEP_NEST
-    } else if deepest == 1 || is_lone {
+    } else if deepest == 1 || deepest == 2 && is_lone {
         SINGLE_LOOP
     } else {
         SHALLOW_NEST

@@ -15,7 +15,7 @@ use crate::{Declined, Leaf, LoopKind, Target, Tree, threads};
 const LEAST_WORK: i64 = 8_000;
 /// The bounds of one loop that the guard tests.
 const MOST_LENGTHS: usize = 3;
-/// The uses of an accumulator that repay packing its operands.
+/// The uses of an accumulator that repay packing its operands, against plain vector code.
 const LEAST_TERMS: i64 = 4;
 /// The sides of a factorization that repay its scalar diagonal, against slow and fast plain code.
 const LEAST_SIDES: [i64; 2] = [72, 160];
@@ -59,6 +59,12 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         if let Some((depth, at_least)) = counter.zip(least_length(problem.target, leaf, level)) {
             require(depth, at_least);
         }
+    }
+    if packs
+        && is_plain_fast
+        && let Some(depth) = leaf.row(leaf.loops.len() - 1).counters().next_back()
+    {
+        require(depth, LEAST_TERMS);
     }
     let block = block_size(statement);
     if block > 1 && lengths.len() > 2 {
@@ -148,9 +154,6 @@ fn least_length(target: &Target, leaf: &Leaf<'_>, level: usize) -> Option<i64> {
     });
     let stagger = stagger.max().unwrap_or(0);
     Some(match outer.kind {
-        LoopKind::Serial if packs && !outer.held.is_empty() && leaf.windows.is_empty() => {
-            LEAST_TERMS
-        }
         LoopKind::Serial if stagger > 0 && outer.step == 1 => 4 * stagger,
         LoopKind::Serial => return None,
         _ if packs && !leaf.windows.is_empty() => LEAST_SIDES[0] / 2,

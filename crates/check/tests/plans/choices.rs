@@ -78,3 +78,10 @@ fn a_test_that_skips_the_inner_loop_stays_outside_it() {
     let is_jammed = |plan: Plan| plan.summary().contains("jammed");
     assert!(!proven(body, &zen(), TUNED).is_ok_and(is_jammed));
 }
+
+#[test]
+fn a_boundary_line_is_not_taken_for_the_bulk_of_a_grid() {
+    let body = "for q in 0..m { for i in 0..n {
+        for j in 1..n { a[i][j] = b[i][j] / a[i][j - 1] } a[i][0] += a[i][n - 1] } }";
+    assert!(is_crosswise(&proven(body, &zen(), TUNED).unwrap()));
+}
