@@ -27,8 +27,11 @@ pub fn of(verdict: &Verdict) -> Vec<&'static str> {
         ("skewed tiles", loops().any(|line| is_skewed(line) && line.contains(" in tiles of "))),
         ("transposed lanes", jams_in_lanes.peek().is_some()),
         ("skewed lanes", jams_in_lanes.any(|(_, jam)| is_skewed(jam))),
+        ("chosen by a probe", verdict.guard.iter().any(|test| test.starts_with("the data "))),
+        ("one of two orders", loops().any(|line| line.starts_with("or, if "))),
         ("pipeline of threads", loops().any(|line| line.contains("pipeline of threads"))),
     ];
-    let steps = STEPS.into_iter().filter(|step| verdict.reason.contains(step));
-    steps.chain(combined.into_iter().filter_map(|(name, shows)| shows.then_some(name))).collect()
+    let steps: Vec<_> = STEPS.into_iter().filter(|step| verdict.reason.contains(step)).collect();
+    let others = combined.into_iter().filter(|&(_, shows)| shows && !steps.is_empty());
+    steps.iter().copied().chain(others.map(|(name, _)| name)).collect()
 }

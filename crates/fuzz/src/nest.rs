@@ -308,6 +308,16 @@ impl Condition {
         }
     }
 
+    /// Whether it asks which of two values is less.
+    pub fn orders_values(&self) -> bool {
+        match self {
+            Condition::Both(a, b) | Condition::Either(a, b) => {
+                a.orders_values() || b.orders_values()
+            }
+            other => matches!(other, Condition::Less(..)),
+        }
+    }
+
     pub fn and(self, other: Condition) -> Condition {
         Condition::Both(self.into(), other.into())
     }

@@ -261,7 +261,7 @@ impl Program {
             Part::Value(Value::Unary(..) | Value::Select(..)) | Part::Index(Index::Lookup(_)) => {
                 true
             }
-            Part::Statement(Statement::If(Condition::Less(..), ..)) => true,
+            Part::Statement(Statement::If(condition, ..)) => condition.orders_values(),
             _ => false,
         };
         // Fortran's `merge` evaluates both sides, so it cannot guard a read.

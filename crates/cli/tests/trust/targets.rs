@@ -34,6 +34,23 @@ fn aarch64_neon() {
     check(&["--target=aarch64-linux-gnu"], ("fmla", ".2d"));
 }
 
+#[test]
+fn other_systems_get_no_calls_to_the_c_library_of_linux() {
+    for system in ["arm64-apple-macos", "x86_64-windows-msvc", "aarch64-linux-android"] {
+        let flags = ["-S", "-emit-llvm", "-target", system];
+        let program = Program::new("product.c", PRODUCT).flags(&flags);
+        let code = std::fs::read_to_string(program.build(&[])).unwrap();
+        assert!(code.contains("heddle-generated") && !code.contains("__errno_location"), "{code}");
+    }
+}
+
+#[test]
+fn x87_arithmetic_is_left_alone() {
+    let flags = ["-S", "--target=x86_64-linux-gnu", "-mno-sse2"];
+    let verdicts = Program::new("product.c", PRODUCT).flags(&flags).verdicts(&["--force"]);
+    assert_eq!(verdicts[0].reason, "its function may not use vector registers");
+}
+
 fn check(target: &[&str], (instruction, register): (&str, &str)) {
     // With LLVM's vectorizers off, all vector code is Heddle's.
     let flags =

@@ -30,7 +30,7 @@ pub(super) fn contractions(maker: &mut Maker) -> Block {
         let result = at(maker.array(), maker.random.shuffled(kept.to_vec()));
 
         let (operator, term) = term(maker, &left, &right);
-        let guard = maker.random.percent(8).then(|| Condition::NonZero(left.read()));
+        let guard = maker.random.percent(15).then(|| Condition::NonZero(left.read()));
         let sum = Sum { result: result.clone(), operator, term, guard, kept: kept.len() };
         block.extend(sum.spell(maker, &mut ranges));
         inherited = Some(if depth == 2 { left } else { result });

@@ -35,7 +35,7 @@ pub fn reason_to_skip(function: Function, annotated: &[Function]) -> Option<&'st
             "its function is optimized for size"
         } else if function.has_attribute("strictfp") {
             "its function depends on the floating-point environment"
-        } else if function.has_attribute("noimplicitfloat") {
+        } else if function.has_attribute("noimplicitfloat") || lacks_sse2(function) {
             "its function may not use vector registers"
         } else if function.has_attribute("presplitcoroutine") {
             "its function is a coroutine"
@@ -45,6 +45,12 @@ pub fn reason_to_skip(function: Function, annotated: &[Function]) -> Option<&'st
             return None;
         },
     )
+}
+
+/// The x87 unit rounds only when it spills, so new code would give other bits.
+fn lacks_sse2(function: Function) -> bool {
+    let features = function.string_attribute("target-features").unwrap_or_default();
+    features.split(',').rfind(|feature| feature.get(1..) == Some("sse2")) == Some("-sse2")
 }
 
 /// The functions that have [`SKIP`].
@@ -70,11 +76,12 @@ pub fn has_pragma(of: Loop, forbids_all_unrolling: bool) -> bool {
     names.any(|name| PRAGMAS.iter().any(|pragma| name.starts_with(pragma)))
 }
 
-/// Whether a C library can be relied on.
+/// Whether a C library can be relied on, and finds `errno` as glibc and musl do.
 pub fn is_hosted(function: Function) -> bool {
     let triple = function.module().triple();
     !["no-builtins", "no-builtin-malloc"].iter().any(|key| function.has_attribute(key))
-        && !triple.split('-').any(|part| ["none", "elf", "uefi"].contains(&part))
+        && triple.contains("-linux")
+        && !["android", "none"].iter().any(|system| triple.contains(system))
         && !["malloc", "free"].contains(&function.name().as_str())
 }
 
