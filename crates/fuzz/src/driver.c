@@ -137,7 +137,7 @@ static void make_rows(struct View *view, const char *order, long element_bytes) 
     rows[row] = moved;
   }
   if (count > 1 && is(order, "repeated")) rows[count - 1 - next_random() % 2] = rows[next_random() % (count - 1)];
-  if (count > 0 && view->count > 0 && is(order, "ragged")) rows[next_random() % count].count--;
+  if (count > 0 && view->count > 0 && is(order, "ragged")) rows[next_random() >> 63 ? count - 1 : next_random() % count].count--;
   for (long row = 0; row < count; row++) view->row_pointers[row] = rows[row].data;
 }
 

@@ -4,7 +4,11 @@ use crate::files;
 use crate::support::{Program, command, run};
 
 /// These test the fast path itself, so they prove nothing unless it runs.
-const MUST_RUN_FAST: [&str; 4] = [
+const MUST_RUN_FAST: [&str; 8] = [
+    "guard_overflow.c",
+    "short_row.rs",
+    "unusual_spellings.c",
+    "unusual_surroundings.cpp",
     "fork_after_parallel.c",
     "omp_region_caller.c",
     "small_thread_stack.c",
