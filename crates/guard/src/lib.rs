@@ -3,6 +3,7 @@
 //! The guard freezes what it is given and checks its arithmetic, so it is defined for any input.
 
 mod attributes;
+mod buffers;
 mod counters;
 mod describe;
 mod evaluate;
@@ -13,6 +14,7 @@ use heddle_llvm::{Block, Builder, DebugLocation, Function, IntPredicate, Opcode,
 use heddle_scop::{Threshold, Variable};
 
 pub use attributes::allow_side_effects;
+use buffers::Buffer;
 pub use describe::describe;
 use evaluate::Guard;
 
@@ -63,7 +65,7 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let is_mark =
         |user: &Value| user.intrinsic_name().is_some_and(|name| name.starts_with("llvm.lifetime."));
     lifted.locals.iter().flat_map(|local| local.users()).filter(is_mark).for_each(Value::erase);
-    allocates || fast.counted_as.is_some()
+    allocates || lifted.needs_heap() || fast.counted_as.is_some()
 }
 
 /// Performs the steps, with the thresholds as soon as their sizes are known.
@@ -109,12 +111,22 @@ fn run(guard: &mut Guard, lifted: &Lifted, function: Function) -> Vec<Value> {
     let entry = lifted.end.function().entry().instructions().next().expect("a block ends");
     let mut arguments: Vec<Value> =
         lifted.parameters.iter().map(|poly| guard.integer(poly)).collect();
-    let mut slots = Vec::new();
+    let (mut slots, mut buffers) = (Vec::new(), Vec::new());
     for (input, ty) in lifted.inputs.iter().zip(types) {
         arguments.push(match input {
             Operand::Slot(result) => {
                 slots.push((*result, Builder::before(entry).alloca(result.ty())));
                 slots[slots.len() - 1].1
+            }
+            Operand::Poly(address)
+                if let Some((buffer, size)) = lifted.algebra.allocation(address) =>
+            {
+                buffers.push(Buffer {
+                    symbol: buffer,
+                    size: guard.integer(size),
+                    argument: arguments.len(),
+                });
+                guard.integer(&(address - buffer))
             }
             known => guard.operand(known, ty),
         });
@@ -129,7 +141,7 @@ fn run(guard: &mut Guard, lifted: &Lifted, function: Function) -> Vec<Value> {
     });
     let stores: Vec<(Value, Value)> = stores.collect();
     guard.branch();
-    let ran = guard.builder.call(function, &arguments);
+    let ran = buffers::call_with(guard, function, arguments, &buffers);
     guard.require(ran);
     guard.branch();
     for (address, value) in stores {

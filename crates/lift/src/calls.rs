@@ -14,6 +14,14 @@ pub(crate) enum Call {
     Elementwise(String),
     /// Any other function of its arguments alone, and the `errno` that it may set.
     Pure(Function, Option<Error>),
+    /// Gives a buffer that the nest also frees.
+    Allocation {
+        is_zeroed: bool,
+    },
+    /// Frees such a buffer.
+    Release,
+    /// Copies one Fortran array to another.
+    Assignment,
     Refused(Obstacle),
 }
 
@@ -30,6 +38,8 @@ const HINTS: [&str; 5] =
 const ELEMENTWISE: &str = "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat fptoui.sat fshl fshr \
     maximum maximumnum maxnum minimum minimumnum minnum nearbyint rint round roundeven sadd.sat smax smin sqrt \
     ssub.sat trunc uadd.sat umax umin usub.sat";
+const ALLOCATORS: &str = "malloc calloc _Znwm _Znam __rust_alloc __rust_alloc_zeroed";
+const RELEASERS: &str = "free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm __rust_dealloc";
 const ONLY_DOMAIN_ERRORS: &str = "sqrt sin cos acos asin acosh fmod remainder";
 const ONLY_RANGE_ERRORS: &str =
     "exp exp2 exp10 expm1 sinh cosh tanh hypot erf erfc atan atan2 cbrt ldexp";
@@ -55,6 +65,9 @@ pub(crate) fn classify(call: Value) -> Call {
         }
     }
     let name = callee.name();
+    if let Some(known) = library_call(call, &name).filter(|_| callee.is_declaration()) {
+        return known;
+    }
     if ["__muldc3", "__mulsc3", "__divdc3", "__divsc3"].contains(&name.as_str()) {
         return Call::Pure(callee, None);
     }
@@ -81,6 +94,29 @@ pub(crate) fn classify(call: Value) -> Call {
         _ => Error::Either,
     };
     Call::Pure(callee, Some(error))
+}
+
+/// The calls that a compiler may remove, and one that it could have inlined.
+fn library_call(call: Value, name: &str) -> Option<Call> {
+    let is_one_of = |call: Value, list: &str| {
+        let name = call.callee().map(Function::name).unwrap_or_default();
+        let is_named = |listed: &str| {
+            name == listed || (listed.starts_with("__rust") && name.ends_with(listed))
+        };
+        list.split_whitespace().any(is_named)
+            && (call.call_has_attribute("builtin") || !call.call_has_attribute("nobuiltin"))
+    };
+    if is_one_of(call, ALLOCATORS)
+        && call.users().into_iter().any(|user| is_one_of(user, RELEASERS))
+    {
+        Some(Call::Allocation { is_zeroed: name == "calloc" || name.ends_with("zeroed") })
+    } else if is_one_of(call, RELEASERS) && is_one_of(call.operand(0), ALLOCATORS) {
+        Some(Call::Release)
+    } else if is_one_of(call, "__rust_no_alloc_shim_is_unstable_v2") {
+        Some(Call::Hint)
+    } else {
+        (name == "_FortranAAssign").then_some(Call::Assignment)
+    }
 }
 
 /// Whether `call` is the C library's square root, which differs from the instruction only in `errno`.

@@ -53,6 +53,14 @@ pub struct Lifted<'isl> {
     pub has_unit_strides: bool,
 }
 
+impl Lifted<'_> {
+    /// Whether the guard allocates a buffer in place of those that the nest does.
+    pub fn needs_heap(&self) -> bool {
+        let is_buffer = |input: &Operand| matches!(input, Operand::Poly(address) if self.algebra.allocation(address).is_some());
+        self.inputs.iter().any(is_buffer)
+    }
+}
+
 /// A value that the guard supplies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {

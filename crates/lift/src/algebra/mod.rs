@@ -36,6 +36,8 @@ pub enum Definition {
     Number(Symbol),
     /// An invariant integer as a pointer.
     Pointer(Symbol),
+    /// The buffer, of this many bytes, that stands for all those that a call allocates.
+    Allocation(Value, Poly),
     /// The lesser of two.
     Min(Poly, Poly),
     /// The quotient by a positive divisor, rounded down.
@@ -108,6 +110,16 @@ impl<'isl> Algebra<'isl> {
         poly.symbols().flat_map(|symbol| &self.symbols[symbol.0].leaves).copied().collect()
     }
 
+    /// The buffer that `address` lies in and its size, if the guard allocates it.
+    pub fn allocation(&self, address: &Poly) -> Option<(Symbol, &Poly)> {
+        let base = self.base(address)?;
+        if let Definition::Allocation(_, size) = self.definition(base) {
+            Some((base, size))
+        } else {
+            None
+        }
+    }
+
     /// The symbols in `poly` that the guard has to load.
     pub(crate) fn loads_in(&self, poly: &Poly) -> Vec<Symbol> {
         let is_load = |leaf: &Symbol| matches!(self.definition(*leaf), Definition::Load(..));
@@ -134,8 +146,11 @@ impl<'isl> Algebra<'isl> {
         let symbol = Symbol(self.symbols.len());
         let parts = self.parts(&definition);
         let mut leaves: BTreeSet<_> = parts.iter().flat_map(|part| self.leaves(part)).collect();
-        use Definition::{Counter, Data, Load, Outer, Row};
-        if matches!(definition, Counter(..) | Data(_) | Load(..) | Outer(_) | Row(_)) {
+        use Definition::{Allocation, Counter, Data, Load, Outer, Row};
+        if matches!(
+            definition,
+            Allocation(..) | Counter(..) | Data(_) | Load(..) | Outer(_) | Row(_)
+        ) {
             leaves.insert(symbol);
         }
         let properties = Properties {
@@ -169,7 +184,7 @@ impl<'isl> Algebra<'isl> {
         match self.definition(symbol) {
             Definition::Outer(value) | Definition::Data(value) => value.ty().is_pointer(),
             Definition::Load(_, ty) => ty.is_pointer(),
-            Definition::Row(_) | Definition::Pointer(_) => true,
+            Definition::Row(_) | Definition::Pointer(_) | Definition::Allocation(..) => true,
             Definition::Choice(_, yes, no) => self.base(yes).and(self.base(no)).is_some(),
             _ => false,
         }
@@ -231,9 +246,12 @@ impl<'isl> Algebra<'isl> {
 
     pub(crate) fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Poly {
         let Some(constant) = divisor.as_constant() else {
-            return dividend.divide_exactly(divisor).unwrap_or_else(|| {
-                self.symbol(Definition::Quotient(dividend.clone(), divisor.clone())).into()
-            });
+            let (whole, rest) = dividend.divide(divisor, |_| true);
+            return if rest.is_zero() {
+                whole
+            } else {
+                whole + self.symbol(Definition::Quotient(rest, divisor.clone()))
+            };
         };
         let (whole, rest) = split_multiples(dividend, constant);
         let (least, most) = self.interval(&rest);
@@ -440,7 +458,9 @@ impl<'isl> Algebra<'isl> {
     fn parts(&self, definition: &Definition) -> Vec<Poly> {
         match definition {
             Definition::Counter(..) | Definition::Outer(_) | Definition::Data(_) => Vec::new(),
-            Definition::Load(address, _) | Definition::Row(address) => vec![address.clone()],
+            Definition::Load(part, _) | Definition::Row(part) | Definition::Allocation(_, part) => {
+                vec![part.clone()]
+            }
             Definition::Number(other) | Definition::Pointer(other) => vec![(*other).into()],
             Definition::Min(a, b) | Definition::Quotient(a, b) | Definition::Remainder(a, b) => {
                 vec![a.clone(), b.clone()]
@@ -456,7 +476,10 @@ impl<'isl> Algebra<'isl> {
             Definition::Counter(..) => (-COUNTER_LIMIT, COUNTER_LIMIT),
             Definition::Outer(value) | Definition::Data(value) => signed(width(value.ty())),
             Definition::Load(_, ty) => signed(width(*ty)),
-            Definition::Row(_) | Definition::Number(_) | Definition::Pointer(_) => signed(64),
+            Definition::Row(_)
+            | Definition::Number(_)
+            | Definition::Pointer(_)
+            | Definition::Allocation(..) => signed(64),
             Definition::Min(a, b) => {
                 let (a, b) = (self.interval(a), self.interval(b));
                 (a.0.min(b.0), a.1.min(b.1))

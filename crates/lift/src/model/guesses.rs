@@ -1,7 +1,5 @@
 //! Guesses at the values of invariants, which the next walk uses and the guard tests.
 
-use std::collections::hash_map::Entry;
-
 use heddle_llvm::Value;
 
 use super::Modeler;
@@ -32,7 +30,7 @@ impl Modeler<'_, '_> {
             let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
             if !bounds.any(|bound| bound.symbols().any(|used| used == symbol)) {
                 self.hints.has_unit_strides = true;
-                self.guess(symbol, value);
+                self.hints.guess(symbol, value.into());
             }
         }
     }
@@ -57,7 +55,7 @@ impl Modeler<'_, '_> {
                 };
                 let whole = Extent { least: 0.into(), most: &range.most - &range.least };
                 if is_loaded && ranges.contains(&whole) {
-                    self.guess(bound, range.least.offset());
+                    self.hints.guess(bound, range.least.offset().into());
                 }
             }
         }
@@ -78,18 +76,7 @@ impl Modeler<'_, '_> {
             && first != second
             && members.iter().all(is_at_start)
         {
-            self.guess(first.max(second), first.min(second));
-        }
-    }
-
-    fn guess(&mut self, symbol: Symbol, value: impl Into<Poly>) {
-        if let Entry::Vacant(unknown) = self.hints.values.entry(symbol) {
-            unknown.insert(value.into());
-            // What was learnt so far may speak of the symbol.
-            self.hints.cells.retain(|_, later| later.is_none());
-            self.hints.phis.clear();
-            self.hints.facts.clear();
-            self.hints.are_new = true;
+            self.hints.guess(first.max(second), first.min(second).into());
         }
     }
 

@@ -30,6 +30,7 @@ impl Modeler<'_, '_> {
                 self.model.indices.insert(part.clone());
                 Affine::parameter(self.parameter(part))
             });
+            self.model.greatest_factor = self.model.greatest_factor.max(factor.abs());
             affine = affine + variable * small(factor);
         }
         affine

@@ -73,6 +73,8 @@ pub(crate) struct Model {
     pub parameters: IndexSet<Poly>,
     /// The parameters that bounds and subscripts use, unlike those that are only strides.
     pub indices: IndexSet<Poly>,
+    /// The greatest factor of any counter or parameter.
+    pub greatest_factor: i128,
     pub inputs: IndexSet<Operand>,
     pub results: Vec<(Value, Operand)>,
     pub stores: Vec<(Poly, Poly, heddle_llvm::Type)>,
@@ -132,6 +134,7 @@ impl Model {
             scop: Scop::default(),
             parameters: IndexSet::new(),
             indices: IndexSet::new(),
+            greatest_factor: 1,
             inputs: IndexSet::new(),
             results: Vec::new(),
             stores: Vec::new(),

@@ -11,6 +11,7 @@ use heddle_scop::{
 };
 
 use super::lanes::{Lane, lane_type};
+use super::transfers::{Source, Transfer};
 use super::{Element, Modeler, Reference, ReferenceId, model_type};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 use crate::calls::{Call, Error, classify};
@@ -182,16 +183,14 @@ impl Statements<'_, '_, '_> {
     }
 
     fn add_transfer(&mut self, call: Value) -> Result<(), Rejection> {
-        let super::transfers::Transfer { place, offsets, ty } =
-            self.modeler.transfers[&call].clone();
+        let Transfer { place, target, source, offsets, ty } = self.modeler.transfers[&call].clone();
         let site = self.site(&place, true);
-        let target = self.modeler.used_poly(call.operand(0), &place);
         for (index, offset) in offsets.iter().enumerate() {
-            let value = if call.operand(1).ty().is_pointer() {
-                let source = self.modeler.used_poly(call.operand(1), &place);
-                self.read((call, 2 * index + 1), source + offset, ty, &site)?
-            } else {
-                self.repeated_byte(call.operand(1), ty, &site)?
+            let value = match &source {
+                Source::Memory(source) => {
+                    self.read((call, 2 * index + 1), source + offset, ty, &site)?
+                }
+                Source::Byte(byte) => self.repeated_byte(*byte, ty, &site)?,
             };
             self.write((call, 2 * index), &target + offset, value, &site)?;
         }

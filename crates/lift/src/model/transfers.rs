@@ -1,4 +1,4 @@
-//! `memset` and `memcpy` as the loops that they once were.
+//! `memset`, `memcpy` and Fortran's array assignments as loops.
 
 use heddle_llvm::Value;
 use heddle_scop::Type;
@@ -6,31 +6,53 @@ use num_integer::Integer;
 
 use super::{Modeler, model_type};
 use crate::algebra::{Condition, Definition, Poly, Symbol, variable_strides};
-use crate::survey::is_transfer;
-use crate::walk::{CountedLoop, Event, NeedKind, Place};
+use crate::calls::{Call, classify};
+use crate::walk::{Assignment, CountedLoop, Event, NeedKind, Place};
 use crate::{Obstacle, Rejection};
 
 /// A transfer of so few elements is a copy of a structure, and no loop.
 const MOST_UNROLLED: i128 = 4;
 
-/// At each instance of `place`, one element moves at each of `offsets`.
+/// At each instance of `place`, one element is stored at each of `offsets` from the target.
 #[derive(Clone)]
 pub(super) struct Transfer {
     pub place: Place,
+    pub target: Poly,
+    pub source: Source,
     pub offsets: Vec<Poly>,
     pub ty: Type,
 }
 
+#[derive(Clone)]
+pub(super) enum Source {
+    /// The elements at the same offsets from this address.
+    Memory(Poly),
+    /// This byte, repeated.
+    Byte(Value),
+}
+
 impl Modeler<'_, '_> {
     pub(super) fn expand_transfers(&mut self) -> Result<(), Rejection> {
-        for position in 0..self.trace.events.len() {
-            if let (Event::Instruction(call), place) = &self.trace.events[position]
-                && is_transfer(*call)
-            {
-                let (call, place) = (*call, place.clone());
-                let transfer = self.expand(call, place)?;
-                self.transfers.insert(call, transfer);
-            }
+        for (event, place) in self.trace.events.clone() {
+            let Event::Instruction(call) = event else { continue };
+            let transfer = match call.is_call().then(|| classify(call)) {
+                Some(Call::Transfer) => self.expand_intrinsic(call, place)?,
+                Some(Call::Assignment) => self.expand_assignment(call, place)?,
+                Some(Call::Allocation { .. }) => {
+                    let buffer = self.used_poly(call, &place);
+                    let size =
+                        self.algebra.allocation(&buffer).expect("the walk named it").1.clone();
+                    self.expand(
+                        call,
+                        place,
+                        buffer,
+                        Source::Byte(call.context().int_type(8).null()),
+                        size,
+                    )?
+                }
+                _ => continue,
+            };
+            self.transfers.insert(call, transfer);
         }
         Ok(())
     }
@@ -43,21 +65,67 @@ impl Modeler<'_, '_> {
         self.unwrapped(&poly, place)
     }
 
-    fn expand(&mut self, call: Value, mut place: Place) -> Result<Transfer, Rejection> {
-        let pointers: Vec<Value> =
-            call.operands().take(2).filter(|o| o.ty().is_pointer()).collect();
-        if pointers.iter().any(|pointer| pointer.ty().address_space() != Some(0))
-            || call.operand(2).ty().bits() != 64
-        {
+    fn expand_intrinsic(&mut self, call: Value, place: Place) -> Result<Transfer, Rejection> {
+        let is_foreign =
+            |operand: Value| operand.ty().address_space().is_some_and(|space| space != 0);
+        if call.arguments().into_iter().any(is_foreign) || call.operand(2).ty().bits() != 64 {
             return Err(Obstacle::UnsupportedOperation.at(call));
         }
-        let addresses: Vec<Poly> = pointers.iter().map(|&p| self.used_poly(p, &place)).collect();
-        let objects: Vec<_> = addresses.iter().map(|address| self.object_of(address)).collect();
+        let (target, length) =
+            (self.used_poly(call.operand(0), &place), self.used_poly(call.operand(2), &place));
+        let source = match call.operand(1) {
+            pointer if pointer.ty().is_pointer() => Source::Memory(self.used_poly(pointer, &place)),
+            byte => Source::Byte(byte),
+        };
         // Only the guard's proof that two arrays are apart makes a forward loop a `memmove`.
-        if call.intrinsic_name().as_deref() == Some("llvm.memmove") && objects[0] == objects[1] {
+        let is_within = matches!(&source, Source::Memory(source) if self.object_of(source) == self.object_of(&target));
+        if is_within && call.intrinsic_name().as_deref() == Some("llvm.memmove") {
             return Err(Obstacle::UnsupportedOperation.at(call));
         }
-        let length = self.used_poly(call.operand(2), &place);
+        self.expand(call, place, target, source, length)
+    }
+
+    fn expand_assignment(&mut self, call: Value, mut place: Place) -> Result<Transfer, Rejection> {
+        let Assignment { bases: [mut target, mut source], dimensions, element_bytes } =
+            self.trace.assignments[&call].clone();
+        let objects = [self.object_of(&target), self.object_of(&source)];
+        if objects[0] == objects[1] || !dimensions.iter().all(|(extent, _)| self.is_index(extent)) {
+            return Err(Obstacle::OpaqueCall.at(call));
+        }
+        for (extent, [forward, backward]) in dimensions.into_iter().rev() {
+            self.assume_at_least_zero(&(&extent - 1), &place);
+            let counter = self.add_loop(call, extent, &mut place);
+            (target, source) = (target + forward * counter, source + backward * counter);
+        }
+        let (types, _) = self.neighbours(&objects);
+        let ty = types.into_iter().find(|ty| element_bytes % i128::from(ty.bytes()) == 0);
+        let ty = ty.unwrap_or(Type::Integer(8 * element_bytes.min(8) as u32));
+        let offsets = (0..element_bytes).step_by(ty.bytes() as usize).map(Poly::from).collect();
+        Ok(Transfer { place, target, source: Source::Memory(source), offsets, ty })
+    }
+
+    /// Puts a loop of `count` iterations around `place`, and returns its counter.
+    fn add_loop(&mut self, call: Value, count: Poly, place: &mut Place) -> Symbol {
+        let counter = self.algebra.symbol(Definition::Counter(call, place.loops.len()));
+        let bounds = vec![counter.into(), &count - 1 - counter];
+        self.trace.loops.insert(counter, CountedLoop { first: 0.into(), last: count - 1, bounds });
+        place.loops.push(counter);
+        counter
+    }
+
+    fn expand(
+        &mut self,
+        call: Value,
+        mut place: Place,
+        target: Poly,
+        source: Source,
+        length: Poly,
+    ) -> Result<Transfer, Rejection> {
+        let mut addresses = vec![target.clone()];
+        if let Source::Memory(source) = &source {
+            addresses.push(source.clone());
+        }
+        let objects: Vec<_> = addresses.iter().map(|address| self.object_of(address)).collect();
         if !self.is_index(&length) {
             return Err(Obstacle::NonAffineBound.at(call));
         }
@@ -74,7 +142,7 @@ impl Modeler<'_, '_> {
         let size = i128::from(ty.bytes());
         if let Some(bytes) = length.as_constant().filter(|bytes| *bytes <= MOST_UNROLLED * size) {
             let offsets = (0..bytes / size).map(|index| (index * size).into()).collect();
-            return Ok(Transfer { place, offsets, ty });
+            return Ok(Transfer { place, target, source, offsets, ty });
         }
 
         // One call may stand for a whole nest, whose rows the other accesses show.
@@ -99,18 +167,13 @@ impl Modeler<'_, '_> {
                 count.as_constant().filter(|n| *n <= MOST_UNROLLED && stride == size.into())
             {
                 let offsets = (0..fields).map(|field| &offset + field * size).collect();
-                return Ok(Transfer { place, offsets, ty });
+                return Ok(Transfer { place, target, source, offsets, ty });
             }
-            let counter = self.algebra.symbol(Definition::Counter(call, place.loops.len()));
-            let bounds = vec![counter.into(), &count - 1 - counter];
-            self.trace
-                .loops
-                .insert(counter, CountedLoop { first: 0.into(), last: count - 1, bounds });
-            place.loops.push(counter);
+            let counter = self.add_loop(call, count, &mut place);
             offset = offset + &stride * counter;
             rest = stride;
         }
-        Ok(Transfer { place, offsets: vec![offset], ty })
+        Ok(Transfer { place, target, source, offsets: vec![offset], ty })
     }
 
     /// The number of times that `stride` goes into `length`, if that is more than once.

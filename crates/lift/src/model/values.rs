@@ -30,6 +30,13 @@ impl Statements<'_, '_, '_> {
             return Ok(known);
         }
         let node = match self.homes.get(&lane.0).cloned() {
+            None if lane
+                .0
+                .block()
+                .is_some_and(|block| self.modeler.trace.blocks.contains(&block)) =>
+            {
+                return Err(Obstacle::OpaqueCall.at(lane.0));
+            }
             None => self.outer(lane, site)?,
             Some(home) => match self.closed_form(lane.0, &home, site)? {
                 Some(node) => node,

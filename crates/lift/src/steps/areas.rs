@@ -22,7 +22,6 @@ pub(super) struct Use {
 
 impl Planner<'_, '_, '_> {
     pub(super) fn test_memory(&mut self, footprints: &[Footprint]) -> Result<(), Rejection> {
-        let promises = self.modeler.promises;
         self.refuse_written_sizes(footprints)?;
         self.find_readable_entries()?;
         let mut uses = self.steering_uses()?;
@@ -36,11 +35,7 @@ impl Planner<'_, '_, '_> {
             for (first, a) in
                 uses[..second].iter().enumerate().filter(|(_, a)| a.is_written || b.is_written)
             {
-                let is_promised = promises.no_alias
-                    && !a.steers
-                    && !b.steers
-                    && (a.base != b.base || a.base.is_none());
-                if is_promised || self.are_distinct_objects(a, b) {
+                if self.are_promised_apart(a, b) || self.are_distinct_objects(a, b) {
                     continue;
                 }
                 match [a, b].into_iter().find(|used| used.area.is_none()) {
@@ -54,7 +49,7 @@ impl Planner<'_, '_, '_> {
         }
         let is_tested = |index: usize, area: &Area| {
             pairs.iter().any(|&(a, b)| a == index || b == index)
-                || (area.rows.is_some() && area.is_written && !promises.no_alias)
+                || (area.rows.is_some() && area.is_written)
         };
         for &(a, b) in &pairs {
             self.refuse_sure_overlap(&uses[a], &uses[b])?;
@@ -255,7 +250,30 @@ impl Planner<'_, '_, '_> {
         })
     }
 
+    /// The user's promise is about the pointers of the source. A row that a pass has hoisted, or a
+    /// pointer that an outer loop advances, may be a second name for one of them.
+    fn are_promised_apart(&self, a: &Use, b: &Use) -> bool {
+        let is_needed = a.area.is_none() || b.area.is_none();
+        let is_original =
+            |used: &Use| match used.base.map(|base| self.modeler.algebra.definition(base)) {
+                Some(Definition::Outer(value)) => {
+                    !value.is_instruction() || (is_needed && value.opcode() != Some(Opcode::Phi))
+                }
+                Some(Definition::Load(..)) => is_needed,
+                _ => false,
+            };
+        self.modeler.promises.no_alias
+            && a.base != b.base
+            && [a, b].into_iter().all(|used| !used.steers && is_original(used))
+    }
+
     fn are_distinct_objects(&self, a: &Use, b: &Use) -> bool {
+        let is_fresh = |used: &Use| {
+            used.base.is_some_and(|base| self.modeler.algebra.allocation(&base.into()).is_some())
+        };
+        if a.base != b.base && (is_fresh(a) || is_fresh(b)) {
+            return true;
+        }
         let object = |used: &Use| match self.modeler.algebra.definition(used.base?) {
             Definition::Outer(value) => Some(*value),
             _ => None,

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::algebra::{Condition, Extent, Poly, Symbol};
+use crate::algebra::{Condition, Definition, Extent, Poly, Symbol};
 use crate::model::{Footprint, Modeler};
 use crate::walk::{Need, NeedKind, Place, at_point, condition_at_point};
 use crate::{Obstacle, Operand, Rejection};
@@ -25,7 +25,7 @@ pub enum Step {
     Holds(Condition),
     /// Tests that a floating-point value from before the nest is not below zero.
     NotNegative(Value),
-    /// Reads the value of a [`crate::Definition::Load`].
+    /// Reads the value of a [`Definition::Load`].
     Load(Symbol),
     /// Tests that different subscripts of a written array reach different bytes.
     Separate {
@@ -111,7 +111,8 @@ pub(crate) fn plan(
         tables: Vec::new(),
         readable: HashMap::new(),
     };
-    for fact in planner.modeler.hints.facts.clone() {
+    // The facts simplify all other tests, so each comes as early as it can.
+    for fact in planner.modeler.algebra.facts.clone() {
         planner.at_least_zero(&fact)?;
     }
     for (id, place) in needs {
@@ -135,7 +136,7 @@ pub(crate) fn plan(
     }
     planner.settle_cells()?;
     planner.test_memory(footprints)?;
-    planner.check_loads()?;
+    planner.check_operands()?;
     Ok(planner.steps.into_iter().collect())
 }
 
@@ -149,13 +150,6 @@ impl Planner<'_, '_, '_> {
         let Modeler { trace, algebra, .. } = &mut *self.modeler;
         let [under, claim] =
             [under, claim].map(|part| trace.condition_seen_from(algebra, part, &place.loops));
-        // The facts simplify all other tests, so they are tested as they are.
-        if under == Condition::TRUE {
-            let facts = algebra.hull(claim).into_iter().filter(|fact| algebra.facts.contains(fact));
-            for fact in facts.collect::<Vec<_>>() {
-                self.at_least_zero(&fact)?;
-            }
-        }
         let fails = self.modeler.algebra.and_not(under, claim);
         let mut waits = false;
         for test in claims::never(self.modeler, fails, place)? {
@@ -226,7 +220,7 @@ impl Planner<'_, '_, '_> {
                 == Some("dummy arg data")
         })?;
         let algebra = &mut *self.modeler.algebra;
-        let pointer = Poly::from(algebra.symbol(crate::Definition::Outer(argument)));
+        let pointer = Poly::from(algebra.symbol(Definition::Outer(argument)));
         Some(algebra.at_least_zero(&(pointer - 1)))
     }
 
@@ -251,12 +245,7 @@ impl Planner<'_, '_, '_> {
     }
 
     fn limit_sizes(&mut self) -> Result<(), Rejection> {
-        for fact in self.modeler.algebra.facts.clone() {
-            self.at_least_zero(&fact)?;
-        }
-        let factors = self.modeler.trace.loops.values().flat_map(|counted| &counted.bounds);
-        let greatest = factors.map(|bound| bound.without_offset().magnitude()).max().unwrap_or(1);
-        let limit = PARAMETER_LIMIT / (greatest >> 5).max(1);
+        let limit = PARAMETER_LIMIT / (self.modeler.model.greatest_factor >> 5).max(1);
         for index in self.modeler.model.indices.clone() {
             for room in [&index + limit, -&index + limit] {
                 if !self.modeler.algebra.proves(&[], &room) {
@@ -267,32 +256,60 @@ impl Planner<'_, '_, '_> {
         Ok(())
     }
 
-    /// Every load that the model rests on must be among the steps.
-    fn check_loads(&self) -> Result<(), Rejection> {
-        let Modeler { model, algebra, .. } = &*self.modeler;
-        let operands = model.inputs.iter().chain(model.results.iter().map(|(_, operand)| operand));
+    /// The guard must be able to compute all that it is asked for: each load is among its steps,
+    /// and a buffer that it allocates last of all is nothing but the base of an array.
+    fn check_operands(&self) -> Result<(), Rejection> {
+        let Modeler { model, algebra, trace, .. } = &*self.modeler;
+        let of_operand = |operand: &Operand| match operand {
+            Operand::Poly(poly) => vec![poly.clone()],
+            Operand::Truth(condition) => algebra.polys_of(*condition),
+            Operand::Value(_) | Operand::Lane(..) | Operand::Slot(_) => Vec::new(),
+        };
         let mut polys: Vec<Poly> = model.parameters.iter().cloned().collect();
-        for (address, cell) in &self.modeler.trace.cells {
+        for input in model.inputs.iter().flat_map(of_operand) {
+            match algebra.allocation(&input) {
+                Some((buffer, size)) => polys.extend([&input - buffer, size.clone()]),
+                None => polys.push(input),
+            }
+        }
+        polys.extend(model.results.iter().flat_map(|(_, operand)| of_operand(operand)));
+        for (address, cell) in &trace.cells {
             polys.push(address.clone());
             polys.extend(cell.exit.iter().map(|(_, _, term)| term.poly.clone()));
         }
-        for operand in operands {
-            match operand {
-                Operand::Poly(poly) => polys.push(poly.clone()),
-                Operand::Truth(condition) => polys.extend(algebra.polys_of(*condition)),
-                Operand::Value(_) | Operand::Lane(..) | Operand::Slot(_) => {}
-            }
-        }
         for step in &self.steps {
-            if let Step::Holds(condition) = step {
-                polys.extend(algebra.polys_of(*condition));
+            match step {
+                Step::Holds(condition) => polys.extend(algebra.polys_of(*condition)),
+                Step::Load(symbol) => polys.push((*symbol).into()),
+                Step::Uniform { fields, value, .. } => {
+                    polys.extend([fields.first.clone(), fields.last.clone(), value.clone()])
+                }
+                Step::Separate { spans, .. } => {
+                    polys.extend(spans.iter().map(|(stride, span)| stride * span))
+                }
+                Step::Apart { areas, .. } => {
+                    polys.extend(
+                        areas.iter().flat_map(|area| [area.first.clone(), area.last.clone()]),
+                    );
+                    polys.extend(
+                        areas
+                            .iter()
+                            .filter_map(|area| area.rows.as_ref())
+                            .flat_map(|rows| [rows.first.clone(), rows.last.clone()]),
+                    );
+                }
+                Step::NotNegative(_) => {}
             }
         }
-        if polys.iter().all(|poly| self.is_loaded(poly)) {
-            Ok(())
-        } else {
-            Err(Obstacle::ConditionalLoad.into())
-        }
+        polys.iter().flat_map(|poly| algebra.leaves(poly)).try_for_each(|leaf| {
+            match algebra.definition(leaf) {
+                Definition::Allocation(call, _) => Err(Obstacle::OpaqueCall.at(*call)),
+                Definition::Load(..) if !self.loaded.contains_key(&leaf) => {
+                    Err(Obstacle::ConditionalLoad.into())
+                }
+                _ => Ok(()),
+            }
+        })
     }
 
     fn at_least_zero(&mut self, poly: &Poly) -> Result<bool, Rejection> {

@@ -14,6 +14,13 @@ impl Walker<'_, '_> {
         terminator: Value,
     ) -> Result<Vec<Edge>, Rejection> {
         admit(terminator)?;
+        if self.follow_library(terminator)? {
+            return Ok(vec![Edge {
+                from: block,
+                to: terminator.successors()[0],
+                condition: Condition::TRUE,
+            }]);
+        }
         let mut edges = Vec::new();
         for (to, truth) in self.targets(terminator)? {
             self.commit(&truth.needs);

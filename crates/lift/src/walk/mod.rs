@@ -6,6 +6,7 @@
 mod branches;
 mod cells;
 mod integers;
+mod library;
 mod loads;
 mod loops;
 mod recurrences;
@@ -13,10 +14,12 @@ mod rotations;
 mod trace;
 mod truths;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use heddle_llvm::{Block, Loop, Opcode, Type, Value};
 
+pub(crate) use library::Assignment;
 pub(crate) use loops::only_entry;
 pub(crate) use rotations::LONGEST_PERIOD;
 pub(crate) use trace::*;
@@ -46,6 +49,19 @@ pub(crate) struct Hints {
     pub facts: Vec<Poly>,
 }
 
+impl Hints {
+    pub fn guess(&mut self, symbol: Symbol, value: Poly) {
+        if let Entry::Vacant(unknown) = self.values.entry(symbol) {
+            unknown.insert(value);
+            // What was learnt so far may speak of the symbol.
+            self.cells.retain(|_, later| later.is_none());
+            self.phis.clear();
+            self.facts.clear();
+            self.are_new = true;
+        }
+    }
+}
+
 pub(crate) struct Walker<'a, 'isl> {
     survey: &'a Survey,
     algebra: &'a mut Algebra<'isl>,
@@ -58,6 +74,12 @@ pub(crate) struct Walker<'a, 'isl> {
     open: Vec<Loop>,
     /// What each invariant address holds, so that all its loads give one symbol.
     contents: HashMap<(Poly, Type), Term>,
+    /// The last store to each field of the Fortran descriptors that the nest fills in.
+    descriptors: HashMap<Poly, (Value, Term)>,
+    /// The extents of both sides of Fortran's assignments.
+    equal_extents: Vec<[Poly; 2]>,
+    /// The allocations whose release has not been met.
+    unfreed: Vec<(Value, Place)>,
     /// The objects that the nest loads pointers from.
     tables: HashSet<Value>,
     /// The invariant branches of which one side was assumed, as their assumptions.
@@ -103,13 +125,20 @@ pub(crate) fn walk(
         place: Place::OUTSIDE,
         open: Vec::new(),
         contents: HashMap::new(),
+        descriptors: HashMap::new(),
+        equal_extents: Vec::new(),
+        unfreed: Vec::new(),
         tables: tables.filter_map(Value::address).map(Value::underlying_object).collect(),
         usual: Vec::new(),
         whole_chunks: HashMap::new(),
         outer_depth: 0,
     };
     let end = walker.nest(nest)?;
+    if let Some((allocation, _)) = walker.unfreed.first() {
+        return Err(Obstacle::OpaqueCall.at(*allocation));
+    }
     walker.keep_late_facts();
+    walker.guess_equal_bounds();
     Ok(Walk { trace: walker.trace, end })
 }
 
@@ -247,7 +276,7 @@ impl Walker<'_, '_> {
                 continue;
             }
             admit(instruction)?;
-            if self.writes_cells(instruction) {
+            if self.follow_library(instruction)? || self.writes_cells(instruction) {
                 continue;
             }
             if is_truth(instruction.ty()) {
@@ -255,7 +284,7 @@ impl Walker<'_, '_> {
                     .evaluate_truth(instruction)
                     .unwrap_or_else(|| self.data_truth(instruction));
                 self.trace.truths.insert(instruction, truth);
-            } else if is_integer(instruction.ty()) {
+            } else if is_integer(instruction.ty()) && !self.trace.terms.contains_key(&instruction) {
                 let term = self.evaluate(instruction).unwrap_or_else(|| self.data(instruction));
                 self.trace.terms.insert(instruction, term);
             }
@@ -340,6 +369,11 @@ pub(crate) fn admit(instruction: Value) -> Result<(), Rejection> {
             Call::Refused(obstacle) => obstacle,
             _ => return Ok(()),
         },
+        Some(Opcode::Invoke)
+            if matches!(classify(instruction), Call::Allocation { is_zeroed: false }) =>
+        {
+            return Ok(());
+        }
         Some(Opcode::Invoke | Opcode::CallBr) => Obstacle::OpaqueCall,
         Some(Opcode::Alloca | Opcode::VAArg | Opcode::LandingPad) => Obstacle::UnsupportedOperation,
         _ => return Ok(()),

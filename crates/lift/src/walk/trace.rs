@@ -20,6 +20,8 @@ pub(crate) struct Trace {
     pub committed: IndexSet<(NeedId, Place)>,
     /// What it takes for each phi to follow its closed form.
     pub recurrences: HashMap<Value, (Needs, Place)>,
+    /// What the calls that assign Fortran arrays copy.
+    pub assignments: HashMap<Value, super::Assignment>,
     /// The cells, by their addresses.
     pub cells: IndexMap<Poly, super::cells::Cell>,
     /// The loads of cells, which must not read memory.

@@ -165,6 +165,10 @@ impl Walker<'_, '_> {
     }
 
     fn equality(&mut self, a: Value, b: Value) -> Option<Truth> {
+        let term = self.term(a);
+        if b.is_null() && self.algebra.allocation(&term.poly).is_some() {
+            return Some(Truth { condition: Condition::FALSE, needs: term.needs });
+        }
         let difference = self.difference(a, b)?;
         Some(Truth {
             condition: self.algebra.is_zero(&difference.poly, width(a.ty())),

@@ -83,6 +83,9 @@ impl Nest<'_> {
 
         let (target, settings) = (target_of(function), settings(function, options, lifted));
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
+        if lifted.needs_heap() && !settings.heap {
+            return Err(Declined::NeedsHeap.into());
+        }
         let imported = self.import(isl, &normal)?;
         let is_imported = imported.is_some();
         let Choice { scop, plan, probe, otherwise } = match imported {

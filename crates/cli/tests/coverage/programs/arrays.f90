@@ -77,13 +77,43 @@ contains
   subroutine derived_type(f, steps)
     type(field) :: f
     integer :: steps, t, i, j
-    do t = 1, steps ! rejected: _FortranAAssign
-      do j = 2, f%n - 1 ! fast
+    do t = 1, steps ! fast
+      do j = 2, f%n - 1
         do i = 2, f%n - 1
           f%v(i, j) = 0.5d0 * (f%u(i - 1, j) + f%u(i, j + 1))
         end do
       end do
       f%u(:, :) = f%v(:, :)
+    end do
+  end subroutine
+
+  subroutine allocatable_copy(u, v, steps)
+    real(8), allocatable :: u(:, :), v(:, :)
+    integer :: steps, t, i, j
+    do t = 1, steps ! fast
+      do j = 2, size(u, 2) - 1
+        do i = 2, size(u, 1) - 1
+          v(i, j) = 0.5d0 * (u(i - 1, j) + u(i, j + 1))
+        end do
+      end do
+      u = v
+    end do
+  end subroutine
+
+  subroutine reallocates(u, v, steps)
+    real(8), allocatable :: u(:, :), v(:, :)
+    integer :: steps, t
+    do t = 1, steps ! original
+      v(2, 2) = v(2, 2) + u(1, 1)
+      u = v
+    end do
+  end subroutine
+
+  subroutine temporary(n, steps, u)
+    integer :: n, steps, t
+    real(8) :: u(n, n)
+    do t = 1, steps ! fast
+      u(2:n-1, 2:n-1) = 0.5d0 * (u(1:n-2, 2:n-1) + u(2:n-1, 3:n))
     end do
   end subroutine
 
@@ -155,6 +185,12 @@ program main
   call whole_copy(n, m, c, a); call digest()
   f = field(n, a, b)
   call derived_type(f, m); c = f%u; call digest()
+  call allocatable_copy(c, a, m); call digest()
+  p = a(1:m, :)
+  !dir$ noinline
+  call reallocates(p, b, m)
+  c = p; call digest()
+  call temporary(n, m, c); call digest()
   p = a; q = b; order = n
   call module_arrays(); c = p; call digest()
   call periodic(n, a, c); call digest()

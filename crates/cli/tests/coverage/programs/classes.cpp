@@ -138,6 +138,15 @@ KERNEL void alignment(std::vector<std::vector<int>> &h, const std::string &a, co
       h[i][j] = std::max({0, h[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 2 : -1), h[i - 1][j] - 1, h[i][j - 1] - 1});
 }
 
+KERNEL void vector_in_the_loop(int n, double *c, const double *a) {
+  for (int i = 0; i < n; i++) { // fast
+    Row row(n);
+    for (int k = 0; k < n; k++)
+      for (int j = 0; j < n; j++) row[j] += c[i * n + k] * a[k * n + j];
+    for (int j = 0; j < n; j++) c[i * n + j] = row[j];
+  }
+}
+
 KERNEL void standard_min(Matrix<float> &d) {
   for (size_t k = 0; k < d.rows(); k++) // fast
     for (size_t i = 0; i < d.rows(); i++)
@@ -205,6 +214,7 @@ int main() {
   RUN((assign(c, Product<Matrix<double>, Matrix<double>>{a, b}), c.store(C)));
   RUN((alignment(scores, std::string(L, L + N), std::string(L + N, L + N + M)), store(scores, J)));
   RUN((standard_min(g), g.store(G)));
+  RUN(vector_in_the_loop(N, C, A));
   RUN(standard_clamp(N, M, F, G));
   RUN(complex_floats(N, (std::complex<float> *)F, (std::complex<float> *)G));
   RUN((small_arrays(forces, places), store(forces, C)));

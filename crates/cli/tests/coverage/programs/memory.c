@@ -139,6 +139,17 @@ KERNEL void local_row(int n, double *c, const double *a) {
   }
 }
 
+KERNEL void allocated_row(int n, double *c, const double *a) {
+  for (int i = 0; i < n; i++) { // fast
+    double *row = calloc(n, sizeof *row);
+    if (!row) abort();
+    for (int k = 0; k < n; k++)
+      for (int j = 0; j < n; j++) row[j] += c[i * n + k] * a[k * n + j];
+    memcpy(c + i * n, row, n * sizeof *row);
+    free(row);
+  }
+}
+
 static Point minus(Point a, Point b) { return (Point){a.x - b.x, a.y - b.y, a.z - b.z}; }
 
 KERNEL void structures(int n, Point *force, const Point *p) {
@@ -206,6 +217,7 @@ int main(void) {
   RUN(copy_back(N, K, A, B));
   RUN(cleared_rows(N, C, A, B));
   RUN(local_row(N, C, A));
+  RUN(allocated_row(N, C, A));
   RUN(structures(N, (Point *)F, (Point *)G));
   RUN(structure_copies(N, (Point *)F, (Point *)G));
   RUN(complex_doubles(N, (void *)C, (void *)A));
