@@ -26,8 +26,8 @@ pub struct FastPath<'a> {
     pub thresholds: &'a [Threshold],
     /// Whether the guard may allocate.
     pub heap: bool,
-    /// The place under which runs are counted, if they are.
-    pub counted_as: Option<&'a str>,
+    /// The places under which runs are counted, if they are.
+    pub counted_as: &'a [String],
     /// Whether the nest has a guard already, which has counted this run as one of the original.
     pub is_second: bool,
     /// Where the nest is in the source.
@@ -46,7 +46,7 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     guard.builder.set_location(fast.location);
     let allocates = test(&mut guard, lifted, fast);
     let results = run(&mut guard, lifted, fast.function);
-    if let Some(place) = fast.counted_as {
+    for place in fast.counted_as {
         counters::count(place, &guard.builder, Some(original).filter(|_| !fast.is_second));
     }
     let done = guard.builder.block();
@@ -65,7 +65,7 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let is_mark =
         |user: &Value| user.intrinsic_name().is_some_and(|name| name.starts_with("llvm.lifetime."));
     lifted.locals.iter().flat_map(|local| local.users()).filter(is_mark).for_each(Value::erase);
-    allocates || lifted.needs_heap() || fast.counted_as.is_some()
+    allocates || lifted.needs_heap() || !fast.counted_as.is_empty()
 }
 
 /// Performs the steps, with the thresholds as soon as their sizes are known.

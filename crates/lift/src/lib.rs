@@ -10,6 +10,7 @@ mod calls;
 mod model;
 mod names;
 mod rejection;
+mod sequences;
 mod steps;
 mod survey;
 mod variables;
@@ -90,14 +91,15 @@ const BUDGET: u64 = 3_000_000;
 /// Each walk but the last corrects a guess.
 const MOST_WALKS: usize = 16;
 
-/// Models the nest whose outermost loop is `nest`.
+/// Models one nest, or several that follow each other, by their outermost loops.
 pub fn lift<'isl>(
     isl: &'isl heddle_isl::Context,
     survey: &Survey,
-    nest: Loop,
+    nests: &[Loop],
     promises: Promises,
 ) -> Result<Lifted<'isl>, Rejection> {
-    survey.admit(nest)?;
+    nests.iter().try_for_each(|&nest| survey.admit(nest))?;
+    let nest = nests[0];
     isl.start_phase(BUDGET);
     let from = walk::only_entry(nest).filter(|&from| nest.header().can_split_edge_from(from));
     let from = from.ok_or(Obstacle::IrregularControl)?;
@@ -105,7 +107,7 @@ pub fn lift<'isl>(
     let mut hints = walk::Hints::default();
     for _ in 0..MOST_WALKS {
         hints.are_new = false;
-        let walked = walk::walk(survey, nest, &mut algebra, &mut hints);
+        let walked = walk::walk(survey, nests, &mut algebra, &mut hints);
         if hints.are_new {
             continue;
         }
@@ -118,7 +120,12 @@ pub fn lift<'isl>(
                 return Ok(model.lifted(algebra, (from, nest.header()), hints.has_unit_strides));
             }
             Err(_) if hints.has_unit_strides => {
-                return lift(isl, survey, nest, Promises { tries_unit_strides: false, ..promises });
+                return lift(
+                    isl,
+                    survey,
+                    nests,
+                    Promises { tries_unit_strides: false, ..promises },
+                );
             }
             Err(rejection) => return Err(hints.conditional_load.unwrap_or(rejection)),
         }

@@ -1,7 +1,7 @@
 //! Programs whose loops say in a comment what must become of them.
 //!
 //! `fast`: every run takes the fast path. `original`: there is one, and no run takes it.
-//! `rejected: TEXT`: the verdict says so.
+//! `fused`: it shares its fast path with its neighbours. `rejected: TEXT`: the verdict says so.
 
 use heddle_report::{Outcome, Verdict};
 
@@ -25,6 +25,7 @@ pub fn check(name: &str, source: &str, flags: &[&str]) {
         let (fast, original) = runs(&run, name, line);
         let holds = match comment.map_or("", |(_, comment)| comment) {
             "fast" => fast > 0 && original == 0,
+            "fused" => fast > 0 && own.iter().any(|v| v.reason.starts_with("fused")),
             "original" => fast == 0 && original > 0,
             other => {
                 let Some(reason) = other.strip_prefix("rejected: ") else { continue };

@@ -28,7 +28,7 @@ impl Modeler<'_, '_> {
             is_needed |= own > 2 || (own > 1 && table.is_some());
             period = period.lcm(&own);
         }
-        if is_needed && period <= LONGEST_PERIOD { period } else { 1 }
+        if is_needed && !self.trace.is_sequence && period <= LONGEST_PERIOD { period } else { 1 }
     }
 
     /// `address` in each phase.

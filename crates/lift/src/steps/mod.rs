@@ -193,7 +193,7 @@ impl Planner<'_, '_, '_> {
         } else {
             places.iter().find_map(|place| self.reached_early(place))
         };
-        let reached = reached.or_else(|| self.is_present(load));
+        let reached = reached.or_else(|| self.is_present(load, symbol));
         let Some(reached) = reached else {
             let hints = &mut *self.modeler.hints;
             hints.are_new |= hints.varying_loads.insert(load);
@@ -208,20 +208,19 @@ impl Planner<'_, '_, '_> {
         Ok(())
     }
 
-    /// The condition that a Fortran argument can be read, if `load` reads one: it is not absent.
-    fn is_present(&mut self, load: Value) -> Option<Condition> {
-        let argument = load.address().filter(|address| address.is_argument())?;
-        let mut types =
-            std::iter::successors(load.metadata("tbaa")?.operands().first().copied(), |ty| {
-                ty.operands().get(1).copied()
-            });
-        types.find(|ty| {
-            ty.operands().first().and_then(|name| name.as_string()).as_deref()
-                == Some("dummy arg data")
-        })?;
+    /// The condition that `load` is safe, if it reads a Fortran argument or a field of its
+    /// descriptor: the argument is not absent.
+    fn is_present(&mut self, load: Value, symbol: Symbol) -> Option<Condition> {
         let algebra = &mut *self.modeler.algebra;
-        let pointer = Poly::from(algebra.symbol(Definition::Outer(argument)));
-        Some(algebra.at_least_zero(&(pointer - 1)))
+        let Definition::Load(address, _) = algebra.definition(symbol).clone() else { return None };
+        let argument = address.without_offset().as_symbol().filter(|&base| matches!(algebra.definition(base), Definition::Outer(value) if value.is_argument()))?;
+        let first = load.metadata("tbaa")?.operands().first().copied();
+        let types = std::iter::successors(first, |ty| ty.operands().get(1).copied());
+        let mut names = types.filter_map(|ty| ty.operands().first()?.as_string());
+        names.find(|name| {
+            name == "descriptor member" || (name == "dummy arg data" && address.offset() == 0)
+        })?;
+        Some(algebra.at_least_zero(&(Poly::from(argument) - 1)))
     }
 
     /// A condition, testable now, under which `place` has an instance.

@@ -29,7 +29,8 @@ pub(crate) struct Cell {
 impl Walker<'_, '_> {
     /// Whether `instruction` writes cells, and nothing else.
     pub(super) fn writes_cells(&mut self, instruction: Value) -> bool {
-        if self.place.loops.len() != 1
+        if self.trace.is_sequence
+            || self.place.loops.len() != 1
             || self.place.condition != Condition::TRUE
             || !instruction.may_write_memory()
         {

@@ -162,11 +162,10 @@ impl Walker<'_, '_> {
         let is_rising = test.slope(counter).sign() > 0;
         let falling = if is_rising { test.negated_constraint() } else { test.clone() };
         let step = self.step_towards(&falling, counter).filter(|step| step.degree() > 0)?;
-        let room =
-            Some(falling.replace(counter, &0.into())).filter(|room| !self.algebra.varies(room))?;
+        let last = self.algebra.quotient(&falling.replace(counter, &0.into()), &step);
+        let last = Some(last).filter(|last| self.algebra.is_affine(last))?;
         let is_positive = self.algebra.at_least_zero(&(&step - 1));
         self.assume(is_positive);
-        let last = self.algebra.quotient(&room, &step);
         let within = self.algebra.at_least_zero(&(last - counter));
         Some(if is_rising { self.algebra.not(within) } else { within })
     }

@@ -105,23 +105,23 @@ struct Frontier {
     out: Vec<Edge>,
 }
 
-/// Walks `nest` once.
+/// Walks `nests` once.
 pub(crate) fn walk(
     survey: &Survey,
-    nest: Loop,
+    nests: &[Loop],
     algebra: &mut Algebra,
     hints: &mut Hints,
 ) -> Result<Walk, Rejection> {
     algebra.facts = hints.facts.iter().cloned().collect();
-    let tables = nest.blocks().into_iter().flat_map(Block::instructions);
+    let tables = nests.iter().flat_map(|nest| nest.blocks()).flat_map(Block::instructions);
     let tables =
         tables.filter(|load| load.opcode() == Some(Opcode::Load) && load.ty().is_pointer());
     let mut walker = Walker {
         survey,
         algebra,
         hints,
-        trace: Trace::default(),
-        header: nest.header(),
+        trace: Trace { is_sequence: nests.len() > 1, ..Trace::default() },
+        header: nests[0].header(),
         place: Place::OUTSIDE,
         open: Vec::new(),
         contents: HashMap::new(),
@@ -133,7 +133,7 @@ pub(crate) fn walk(
         whole_chunks: HashMap::new(),
         outer_depth: 0,
     };
-    let end = walker.nest(nest)?;
+    let end = walker.nests(nests)?;
     if let Some((allocation, _)) = walker.unfreed.first() {
         return Err(Obstacle::OpaqueCall.at(*allocation));
     }
@@ -143,8 +143,9 @@ pub(crate) fn walk(
 }
 
 impl Walker<'_, '_> {
-    /// Walks the outermost loop, and on until all its exits have met.
-    fn nest(&mut self, nest: Loop) -> Result<Block, Rejection> {
+    /// Walks the outermost loops, and on until all exits of the last have met.
+    fn nests(&mut self, nests: &[Loop]) -> Result<Block, Rejection> {
+        let (nest, mut followers) = (nests[0], nests[1..].iter().copied());
         let around = nest.parent();
         let mut frontier = Frontier::default();
         let exits = self.counted_loop(nest, Vec::new())?;
@@ -155,7 +156,7 @@ impl Walker<'_, '_> {
             if let Some(end) = edges
                 .first()
                 .map(|first| first.to)
-                .filter(|&end| edges.iter().all(|edge| edge.to == end))
+                .filter(|&end| followers.len() == 0 && edges.iter().all(|edge| edge.to == end))
             {
                 // The phis of an enclosing loop's header may be among the nest's own inputs.
                 if self.survey.dominators.dominates(end, nest.header()) {
@@ -167,7 +168,11 @@ impl Walker<'_, '_> {
             let leaves_early = !frontier.back.is_empty() || !frontier.out.is_empty();
             let next = frontier.ahead.pop_first().filter(|_| !leaves_early);
             let (_, edges) = next.ok_or(Obstacle::IrregularControl)?;
-            if self.survey.loop_headed_by(edges[0].to).is_some() {
+            if self
+                .survey
+                .loop_headed_by(edges[0].to)
+                .is_some_and(|met| followers.next() != Some(met))
+            {
                 return Err(Obstacle::IrregularControl.into());
             }
             self.advance(&mut frontier, around, Condition::TRUE, edges)?;

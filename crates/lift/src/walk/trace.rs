@@ -26,6 +26,8 @@ pub(crate) struct Trace {
     pub cells: IndexMap<Poly, super::cells::Cell>,
     /// The loads of cells, which must not read memory.
     pub forwarded: IndexSet<Value>,
+    /// Whether there are several outermost loops. Cells and phases are for one.
+    pub is_sequence: bool,
     /// Whether a loop has an exit that is assumed never to be taken.
     pub has_checks: bool,
 }

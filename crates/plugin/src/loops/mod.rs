@@ -8,6 +8,7 @@ mod details;
 mod exchange;
 mod marks;
 mod nest;
+mod sequences;
 mod source;
 mod verdicts;
 
@@ -21,8 +22,6 @@ pub use nest::print;
 use nest::{Nest, Refusal, SINGLE_LOOP};
 use source::Source;
 use verdicts::Verdicts;
-
-use crate::boundary;
 
 /// The most nests of one function that get a fast path.
 const MOST_NESTS: usize = 2_000;
@@ -72,7 +71,7 @@ fn optimize(
             optimized: 0,
         };
         let nests = headers(analyses.loops(function).top_level());
-        nests.into_iter().for_each(|header| optimizer.visit(header, true, false));
+        optimizer.visit_all(&nests, true, false);
         all.extend(optimizer.verdicts.report());
     }
     let changed = all.iter().any(|verdict| verdict.verdict == Outcome::Optimized);
@@ -125,12 +124,16 @@ impl Optimizer<'_> {
             self.verdicts.add(header, &source, verdict);
         }
         if is_optimized {
-            self.optimized += 1;
-            self.survey = None;
-            self.analyses.invalidate(self.function);
+            self.note_change();
         } else if !stays_whole && self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
-            inner.into_iter().for_each(|header| self.visit(header, false, is_admitted));
+            self.visit_all(&inner, false, is_admitted);
         }
+    }
+
+    fn note_change(&mut self) {
+        self.optimized += 1;
+        self.survey = None;
+        self.analyses.invalidate(self.function);
     }
 
     /// What switches Heddle off for this very loop, and so for those around it and inside it.
@@ -173,13 +176,7 @@ impl Optimizer<'_> {
             return Err(Refusal::unchanged("it runs only when a count is zero"));
         }
         let number = self.numbers.get(&nest.header()).copied().unwrap_or(0);
-        let nest = Nest { survey, analyses, options, outermost: nest, number, source };
-        boundary::catch(|| nest.optimize())
-            .unwrap_or_else(|cause| Err(Refusal::bug(cause)))
-            .inspect_err(|refusal| {
-                if let Some(message) = refusal.as_bug().filter(|_| options.force) {
-                    function.context().error(&format!("{}: {message}", source.place()));
-                }
-            })
+        Nest { survey, analyses, options, outermost: nest, followers: &[], number, source }
+            .attempt()
     }
 }

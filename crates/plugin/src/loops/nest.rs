@@ -10,7 +10,7 @@ use heddle_scop::Scop;
 
 use super::choice::{self, Choice};
 use super::source::Source;
-use super::{details, marks};
+use super::{details, marks, sequences};
 use crate::boundary;
 
 /// The isl operations that the normal form may spend.
@@ -23,6 +23,8 @@ pub struct Nest<'a> {
     pub analyses: Analyses,
     pub options: &'a Options,
     pub outermost: Loop,
+    /// The nests after it, if it is the first of a sequence.
+    pub followers: &'a [(Loop, Source)],
     /// The place of its outermost loop among those of its function.
     pub number: usize,
     pub source: &'a Source,
@@ -38,15 +40,34 @@ pub enum Refusal {
 }
 
 impl Nest<'_> {
-    pub fn optimize(&self) -> Result<Verdict, Refusal> {
+    /// A panic is a refusal, and under `--force` also an error.
+    pub fn attempt(&self) -> Result<Verdict, Refusal> {
+        let context = self.outermost.header().function().context();
+        let outcome =
+            boundary::catch(|| self.optimize()).unwrap_or_else(|cause| Err(Refusal::bug(cause)));
+        outcome.inspect_err(|refusal| {
+            if let Some(message) = refusal.as_bug().filter(|_| self.options.force) {
+                context.error(&format!("{}: {message}", self.source.place()));
+            }
+        })
+    }
+
+    fn loops(&self) -> Vec<Loop> {
+        [self.outermost].into_iter().chain(self.followers.iter().map(|(nest, _)| *nest)).collect()
+    }
+
+    fn optimize(&self) -> Result<Verdict, Refusal> {
         let isl = &Context::new();
         let promises = Promises {
             no_alias: self.options.assume_no_alias,
             tries_unit_strides: self.options.import_jscop.is_none(),
         };
-        let lifted = heddle_lift::lift(isl, self.survey, self.outermost, promises)?;
+        let lifted = heddle_lift::lift(isl, self.survey, &self.loops(), promises)?;
         let verdict = self.add_version(isl, &lifted, false)?;
-        if lifted.has_unit_strides && verdict.verdict == Outcome::Optimized {
+        if lifted.has_unit_strides
+            && self.followers.is_empty()
+            && verdict.verdict == Outcome::Optimized
+        {
             self.add_general_version(Promises { tries_unit_strides: false, ..promises });
         }
         Ok(verdict)
@@ -59,7 +80,7 @@ impl Nest<'_> {
         self.analyses.invalidate(function);
         let survey = &Survey::new(function, self.analyses);
         let outermost = self.analyses.loops(function).loop_of(header).expect("it is still a loop");
-        if let Ok(lifted) = heddle_lift::lift(isl, survey, outermost, promises) {
+        if let Ok(lifted) = heddle_lift::lift(isl, survey, &[outermost], promises) {
             // The first version stands whatever becomes of this one.
             _ = boundary::catch(|| {
                 Nest { survey, outermost, ..*self }.add_version(isl, &lifted, true)
@@ -106,6 +127,9 @@ impl Nest<'_> {
         if is_single && !options.force && !is_imported && !plan.tree.any_loop(&|l| l.threaded) {
             return Err(Refusal::unchanged(SINGLE_LOOP));
         }
+        if !self.followers.is_empty() && !sequences::fuses(&scop, &plan) {
+            return Err(Declined::NoGain.into());
+        }
         let scop = &scop;
         self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
         let refusal = |illegal| match illegal {
@@ -137,19 +161,25 @@ impl Nest<'_> {
         })?;
         let mut verdict = self.verdict(lifted, scop, legal.plan());
         verdict.guard.extend(probe.map(|_| "the data seldom skips the inner loops".to_string()));
-        let place = self.source.place();
+        let sources =
+            [self.source].into_iter().chain(self.followers.iter().map(|(_, source)| source));
+        let mut places: Vec<String> =
+            sources.filter(|_| options.count_runs).map(Source::place).collect();
+        places.dedup();
         let fast = FastPath {
             function: emitted.function,
             thresholds: &legal.plan().thresholds,
             heap: settings.heap,
-            counted_as: options.count_runs.then_some(&place),
+            counted_as: &places,
             is_second,
             location: self.anchor().location(),
         };
-        if emitted.threads {
-            heddle_threads::share_with_workers(self.outermost, self.analyses);
+        for nest in self.loops() {
+            if emitted.threads {
+                heddle_threads::share_with_workers(nest, self.analyses);
+            }
+            marks::mark_as_fallback(nest);
         }
-        marks::mark_as_fallback(self.outermost);
         if heddle_guard::install(lifted, &fast) || emitted.allocates || emitted.threads {
             heddle_guard::allow_side_effects(function);
         }
@@ -198,7 +228,7 @@ pub fn print(function: Function, analyses: Analyses, options: &Options) -> bool 
         let lifted = heddle_lift::lift(
             isl,
             &survey,
-            nest,
+            &[nest],
             Promises { no_alias: options.assume_no_alias, tries_unit_strides: true },
         );
         let label = format!("{} {}", function.as_value().label(), nest.header().as_value().label());

@@ -167,6 +167,13 @@ KERNEL double results(int n, const double *a, double *rows) {
   return total + i + j;
 }
 
+KERNEL void two_passes(int n, const double *a, double *x, double *z, const double *y) {
+  for (int i = 0; i < n; i++) // fused
+    for (int j = 0; j < n; j++) z[i] += a[i * n + j] * y[j];
+  for (int i = 0; i < n; i++) // fused
+    for (int j = 0; j < n; j++) x[i] += a[j * n + i] * y[j];
+}
+
 KERNEL void while_loops(int n, double *y, const double *a) {
   int i = 0;
   while (i != n) { // fast
@@ -209,6 +216,7 @@ int main(void) {
   RUN(triangle_and_diagonal(N, (void *)A));
   RUN(by_length(N, J, L));
   RUN(C[0] = results(N, A, B));
+  RUN(two_passes(N, A, B, B + N, C));
   RUN(while_loops(N, C, A));
   RUN(one_based(&n, A, &lda, B));
 }

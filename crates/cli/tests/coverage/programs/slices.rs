@@ -166,20 +166,6 @@ fn elimination(a: &mut [Vec<f64>]) {
 }
 
 #[inline(never)]
-fn split_rows(a: &mut [f64], n: usize) {
-    for k in 0..n { // fast
-        let (top, rest) = a.split_at_mut((k + 1) * n);
-        let pivots = &top[k * n..];
-        for row in rest.chunks_exact_mut(n) {
-            let factor = row[k] / (pivots[k] + 9.0);
-            for (x, y) in row[k + 1..].iter_mut().zip(&pivots[k + 1..]) {
-                *x -= factor * y;
-            }
-        }
-    }
-}
-
-#[inline(never)]
 fn vector_in_the_loop(c: &mut [f64], a: &[f64], n: usize) {
     for i in 0..n { // fast
         let mut row = vec![0.0; n];
@@ -264,7 +250,6 @@ fn main() {
         elimination(&mut table);
         *c = table.concat();
     });
-    run("split_rows", &|c| split_rows(c, n));
     run("vector_in_the_loop", &|c| vector_in_the_loop(c, &a, n));
     run("checked_arithmetic", &|c| checked_arithmetic(c, &a, n as u32));
     let all: Vec<Body> = a.chunks_exact(4).map(|x| Body { place: [x[0], x[1], x[2]], mass: x[3] }).collect();
