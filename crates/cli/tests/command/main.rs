@@ -13,6 +13,7 @@ mod invocations;
 mod jscop;
 mod launchers;
 mod reductions;
+mod rewrites;
 mod switches;
 mod vector_code;
 mod wagers;
