@@ -54,10 +54,13 @@ impl Profile {
         sizes: &[Affine],
     ) -> Result<Self, Error> {
         let domain = Polyhedron::new(statement.domain.iter().chain(sizes).cloned());
-        let extents =
-            (0..statement.depth()).map(|depth| extent(isl, scop, statement, &domain, depth));
+        let extents = (0..statement.depth()).map(|depth| {
+            let whole = extent(isl, scop, statement, &domain, depth)?;
+            let is_half = whole >= LEAST_HALVED && is_one_side(scop, statement, depth);
+            Ok(if is_half { (whole / 2.0).floor() } else { whole })
+        });
         let mut profile = Self {
-            extents: extents.collect::<Result<_, _>>()?,
+            extents: extents.collect::<Result<_, Error>>()?,
             varies: Vec::new(),
             addressing: addressing(statement),
         };
@@ -208,6 +211,24 @@ fn extent(
         SHALLOW_NEST
     };
     Ok(if depth == 0 { points / block as f64 } else { points })
+}
+
+/// Shorter extents are a block's own.
+const LEAST_HALVED: f64 = 100.0;
+
+/// Whether the statement is one of two pieces, on either side of a pivot along this counter.
+fn is_one_side(scop: &Scop, statement: &Statement, depth: usize) -> bool {
+    let is_edge = |c: &&Affine| c.counters().count() > 1 && c.counters().next_back() == Some(depth);
+    let pieces = scop.statements.iter().filter(|other| {
+        other.depth() == statement.depth()
+            && other.values.iter().len() == statement.values.iter().len()
+            && other.line == statement.line
+    });
+    let others: Vec<&Affine> = pieces.flat_map(|other| &other.domain).filter(is_edge).collect();
+    statement.domain.iter().filter(is_edge).any(|edge| {
+        let gap = |other: &Affine| (edge.clone() + other.clone()).as_constant();
+        others.iter().filter_map(|other| gap(other)).any(|gap| gap < -1)
+    })
 }
 
 /// The iterations of the source's outermost loop in one of the statement's: 1, unless a variant

@@ -39,5 +39,6 @@ pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Scop> {
     // Lanes can take the rows of a nest, but only threads gain from the blocks of a single loop.
     let is_nest = scop.statements.iter().any(|statement| statement.depth() > 1);
     let partial = (has_threads || is_nest).then(|| reduce(isl, &scop).ok().flatten()).flatten();
-    [Some(scop), loosened, pieces, blocks, partial].into_iter().flatten().collect()
+    // A later variant must win by a margin, and blocks gain more the larger the matrix is.
+    [Some(scop), loosened, blocks, pieces, partial].into_iter().flatten().collect()
 }
