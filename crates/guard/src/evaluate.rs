@@ -10,6 +10,8 @@ use heddle_scop::{Affine, Variable};
 pub(crate) struct Guard<'a> {
     pub algebra: &'a Algebra<'a>,
     pub builder: Builder,
+    /// The instances of the nest, once the thresholds have counted them.
+    pub work: Option<Value>,
     original: Block,
     /// The conjunction of the tests since the last branch.
     pending: Option<Value>,
@@ -20,6 +22,7 @@ pub(crate) struct Guard<'a> {
 impl<'a> Guard<'a> {
     pub fn new(algebra: &'a Algebra<'a>, start: Block, original: Block) -> Self {
         Self {
+            work: None,
             algebra,
             builder: Builder::at_end(start),
             original,

@@ -22,7 +22,7 @@ use evaluate::Guard;
 pub struct FastPath<'a> {
     /// Takes the parameters and then the inputs. If it returns false, it has written nothing.
     pub function: Function,
-    /// The sizes below which the original is better.
+    /// The sizes below which the original is better. The first counts the instances.
     pub thresholds: &'a [Threshold],
     /// Whether the guard may allocate.
     pub heap: bool,
@@ -88,8 +88,25 @@ fn test(guard: &mut Guard, lifted: &Lifted, fast: &FastPath) -> bool {
     before.iter().for_each(|step| allocates |= guard.perform(step, fast.heap));
     fast.thresholds.iter().for_each(|threshold| reach(guard, lifted, threshold));
     guard.branch();
+    if lifted.steps.iter().any(walks_rows) {
+        guard.work = fast.thresholds.first().map(|work| count(guard, lifted, work));
+    }
     after.iter().for_each(|step| allocates |= guard.perform(step, fast.heap));
     allocates
+}
+
+fn walks_rows(step: &Step) -> bool {
+    matches!(step, Step::Apart { areas, .. } if areas.iter().any(|area| area.rows.is_some()))
+}
+
+/// The product of a threshold's factors, which are positive, with each capped so that it fits.
+fn count(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) -> Value {
+    threshold.factors.iter().fold(guard.constant(1), |product, factor| {
+        let size = guard.integer(&evaluate::poly_of(factor, &lifted.parameters));
+        let [product, size] =
+            [product, size].map(|n| guard.extreme("llvm.umin", n, guard.constant(1 << 31)));
+        guard.builder.binary(Opcode::Mul, product, size)
+    })
 }
 
 fn reach(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) {

@@ -8,7 +8,11 @@ use heddle_llvm::{
 use crate::evaluate::Guard;
 
 const MERGE: (&str, &str) = ("heddle.rows.merge", include_str!("merge.ll"));
+const HULLS: (&str, &str) = ("heddle.rows.hulls", include_str!("hulls.ll"));
 const SORT: (&str, &str) = ("heddle.rows.sort", include_str!("sort.ll"));
+
+/// The instances for each row of a table that repay the quickest look at the rows.
+const LEAST_WORK_PER_ROW: i64 = 200;
 
 impl Guard<'_> {
     /// Returns whether the step may allocate.
@@ -100,10 +104,12 @@ impl Guard<'_> {
     fn rows_apart(&mut self, areas: &[Area], heap: bool) {
         let caller = self.builder.block().function();
         let (pointer, wide) = (caller.context().pointer_type(), self.wide());
-        let record =
-            caller.context().struct_type(&[pointer, pointer, wide, wide, wide, wide, pointer]);
+        let record = caller
+            .context()
+            .struct_type(&[pointer, pointer, wide, wide, wide, wide, pointer, wide]);
         let entry = caller.entry().instructions().next().expect("a block ends");
         let records = Builder::before(entry).alloca(record.array(areas.len() as u64));
+        let mut all_rows = self.constant(areas.len() as i64);
         for (area, index) in areas.iter().zip(0..) {
             let (first, last, step) = match &area.rows {
                 Some(rows) => (self.pointer(&rows.first), self.pointer(&rows.last), rows.step),
@@ -113,6 +119,10 @@ impl Guard<'_> {
                 }
             };
             self.require_that(IntPredicate::Ule, first, last);
+            let bytes =
+                self.builder.binary(Opcode::Sub, self.as_integer(last), self.as_integer(first));
+            let gaps = self.builder.binary(Opcode::UDiv, bytes, self.constant(step));
+            all_rows = self.builder.intrinsic("llvm.uadd.sat", &[wide], &[all_rows, gaps]);
             let (from, to) = (self.integer(&area.first), self.integer(&area.last));
             let fields =
                 [first, last, self.constant(step), from, to, self.constant(area.is_written.into())];
@@ -121,10 +131,15 @@ impl Guard<'_> {
                 self.builder.store(value, self.builder.gep(record, records, &path), 8);
             }
         }
+        let work_per_row = self.work.map_or(self.constant(i64::MAX), |work| {
+            self.builder.binary(Opcode::UDiv, work, all_rows)
+        });
+        self.require_that(IntPredicate::Uge, work_per_row, self.constant(LEAST_WORK_PER_ROW));
         self.branch();
-        let test = helper(caller.module(), if heap { &[SORT, MERGE] } else { &[MERGE] });
+        let test =
+            helper(caller.module(), if heap { &[SORT, HULLS, MERGE] } else { &[HULLS, MERGE] });
         let are_apart: Value =
-            self.builder.call(test, &[records, self.constant(areas.len() as i64)]);
+            self.builder.call(test, &[records, self.constant(areas.len() as i64), work_per_row]);
         self.require(are_apart);
     }
 }

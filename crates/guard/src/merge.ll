@@ -1,11 +1,11 @@
 ; Whether no written row meets another row. It visits the rows of all tables by rising address,
 ; and says no if the rows of some table do not rise.
 ;
-; A record is { first entry, last entry, step, first byte, last byte, is written, cursor }.
+; A record is { first entry, last entry, step, first byte, last byte, is written, cursor, spare }.
 ; A plain array is a table with one null entry.
 define i1 @heddle.rows.merge(ptr %records, i64 %count) nounwind noinline {
 entry:
-  %end = getelementptr [7 x i64], ptr %records, i64 %count
+  %end = getelementptr [8 x i64], ptr %records, i64 %count
   br label %rewind
 
 rewind:
@@ -13,7 +13,7 @@ rewind:
   %first = load ptr, ptr %unread
   %unread.cursor = getelementptr i64, ptr %unread, i64 6
   store ptr %first, ptr %unread.cursor
-  %unread.next = getelementptr [7 x i64], ptr %unread, i64 1
+  %unread.next = getelementptr [8 x i64], ptr %unread, i64 1
   %rewound = icmp eq ptr %unread.next, %end
   br i1 %rewound, label %round, label %rewind
 
@@ -49,7 +49,7 @@ peek:
 scanned:
   %lowest = phi ptr [ %best, %scan ], [ %better, %peek ]
   %start = phi i64 [ %best.start, %scan ], [ %better.start, %peek ]
-  %record.next = getelementptr [7 x i64], ptr %record, i64 1
+  %record.next = getelementptr [8 x i64], ptr %record, i64 1
   %is.last = icmp eq ptr %record.next, %end
   br i1 %is.last, label %found, label %scan
 

@@ -1,10 +1,12 @@
-; The same as @heddle.rows.merge for rows in any order: if that says no, it is asked again about
-; sorted copies of the tables.
-define i1 @heddle.rows.sort(ptr %records, i64 %count) nounwind noinline {
+; The same as @heddle.rows.hulls for rows in any order: if that says no, and the nest has enough
+; instances for each row to repay it, sorted copies of the tables are merged.
+define i1 @heddle.rows.sort(ptr %records, i64 %count, i64 %work.per.row) nounwind noinline {
 entry:
-  %end = getelementptr [7 x i64], ptr %records, i64 %count
-  %in.order = call i1 @heddle.rows.merge(ptr %records, i64 %count)
-  br i1 %in.order, label %leave, label %measure
+  %end = getelementptr [8 x i64], ptr %records, i64 %count
+  %in.order = call i1 @heddle.rows.hulls(ptr %records, i64 %count, i64 %work.per.row)
+  %is.too.small = icmp ult i64 %work.per.row, 8000
+  %is.settled = or i1 %in.order, %is.too.small
+  br i1 %is.settled, label %leave, label %measure
 
 measure:
   %measured = phi ptr [ %records, %entry ], [ %measured.next, %measure ]
@@ -18,7 +20,7 @@ measure:
   %gaps = udiv i64 %length, %distance
   %rows = add i64 %gaps, 1
   %total.next = add i64 %total, %rows
-  %measured.next = getelementptr [7 x i64], ptr %measured, i64 1
+  %measured.next = getelementptr [8 x i64], ptr %measured, i64 1
   %all.measured = icmp eq ptr %measured.next, %end
   br i1 %all.measured, label %allocate, label %measure
 
@@ -56,7 +58,7 @@ sort:
   store ptr %target, ptr %last.at
   store i64 8, ptr %step.at
   %copy.next = getelementptr i64, ptr %copy, i64 %filled
-  %record.next = getelementptr [7 x i64], ptr %record, i64 1
+  %record.next = getelementptr [8 x i64], ptr %record, i64 1
   %all.sorted = icmp eq ptr %record.next, %end
   br i1 %all.sorted, label %again, label %table
 
@@ -66,7 +68,7 @@ again:
   br label %leave
 
 leave:
-  %are.apart = phi i1 [ true, %entry ], [ false, %allocate ], [ %once.sorted, %again ]
+  %are.apart = phi i1 [ %in.order, %entry ], [ false, %allocate ], [ %once.sorted, %again ]
   ret i1 %are.apart
 }
 

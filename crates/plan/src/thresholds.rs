@@ -94,7 +94,7 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     thresholds.dedup();
 
     let mut open = Vec::new();
-    for threshold in thresholds {
+    for (index, threshold) in thresholds.into_iter().enumerate() {
         let constants = threshold.factors.iter().map(Affine::as_constant);
         match constants.collect::<Option<Vec<i64>>>() {
             None => open.push(threshold),
@@ -103,6 +103,7 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
                 if factors.into_iter().fold(1, i64::saturating_mul) < threshold.at_least {
                     return Err(Declined::TooSmall);
                 }
+                open.extend((index == 0).then_some(threshold));
             }
         }
     }

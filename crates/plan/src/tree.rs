@@ -15,7 +15,7 @@ pub struct Plan {
     pub tree: Tree,
     /// How each temporary is stored.
     pub scratch: BTreeMap<ArrayId, Scratch>,
-    /// The sizes below which the original is the better code.
+    /// The sizes below which the original is the better code. The first counts the instances.
     pub thresholds: Vec<Threshold>,
     /// The least work, in statement instances, for which a loop starts threads.
     pub work_for_threads: i64,
