@@ -85,7 +85,7 @@ fn loops_and_guards_speak_in_the_names_of_the_source() {
     let scratch = Scratch::with(&[("a.cpp", cxx), ("b.f90", &fortran), ("c.rs", RUST)]);
     for (file, access, size) in [
         ("a.cpp", "out_cells[row][column]", "x.columns"),
-        ("b.f90", "b[k][j]", "size(a, 2)"),
+        ("b.f90", "b[j][k]", "size(a, 2)"),
         ("c.rs", "c[i][j] += a[i][k] * b[k][j]", "c.len >= n*n"),
     ] {
         let verdicts = explain(&scratch, file);
