@@ -113,6 +113,39 @@ KERNEL(scatter) { EACH grid[X & 15][j] += own[i][j] + i; return 0; }
 static inline void add_row(int m, double *restrict to, const double *restrict from) { for (int j = 0; j < m; j++) to[j] += from[j]; }
 KERNEL(restrict_for_one_row) { for (int i = 0; i < n; i++) add_row(m, a + (i + 1) * ROW, (b == a + 1 ? a : b) + i * ROW); return 0; }
 
+// Words that the outermost loop keeps in memory
+static struct Pair { double *now, *next; long turn; int rows, columns; } pair;
+static __attribute__((noinline)) struct Pair *paired(double *now, double *next, int m) { pair = (struct Pair){now, next, 3, 2, m}; __asm__("" : : "r"(&pair) : "memory"); struct Pair *p = &pair; __asm__("" : "+r"(p)); return p; }
+#define SWAP(p) { double *t = p->now; p->now = p->next, p->next = t; }
+#define STEP(p) for (int j = 1; j < m; j++) p->next[j] = p->now[j - 1] * 0.5 + p->now[j + 1];
+// A byte may alias anything, so the fields stay in memory.
+#define STORE_A_BYTE ((char *)x)[i] = i
+KERNEL(swapped_fields) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { STEP(p) SWAP(p) STORE_A_BYTE; } return p->now == a; }
+KERNEL(swapped_first) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { SWAP(p) STORE_A_BYTE; STEP(p) } return p->now == a; }
+KERNEL(swapped_sometimes) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { STEP(p) if (i + 1 < n) SWAP(p) STORE_A_BYTE; } return p->now == a; }
+KERNEL(swapped_then_left) { struct Pair *p = paired(a, b, m); for (int i = 0;; i++) { STEP(p) if (i >= n) break; SWAP(p) STORE_A_BYTE; } return p->now == a; }
+KERNEL(field_is_overwritten) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { STEP(p) p->now = c + i; STORE_A_BYTE; } return p->now - c == n - 1; }
+KERNEL(field_counts) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { for (int j = 0; j < m; j++) A += p->turn; p->turn += 2; STORE_A_BYTE; } return p->turn; }
+KERNEL(field_is_read_as_data) { struct Pair *p = paired(a, b, m); long *q = b == a + 1 ? &p->turn : (long *)y; for (int i = 0; i < n; i++) { p->turn = i; for (int j = 0; j < m; j++) A += q[j >> 5] & 7; } return p->turn; }
+KERNEL(field_is_read_in_halves) { struct Pair *p = paired(a, b, m); for (int i = 0; i < n; i++) { long both = (long)(m - i % 2) << 32 | 1; for (int j = 0; j < p->columns; j++) X += p->rows; memcpy(&p->rows, &both, 8); } return p->columns; }
+KERNEL(field_straddles) { char *bytes = (char *)y; for (int i = 0; i < n; i++) { long at = i, seen; memcpy(bytes + 4, &at, 8); ((char *)x)[i] = 1; memcpy(&seen, bytes, 8); for (int j = 0; j < m; j++) A += seen >> 32; } return 0; }
+KERNEL(field_is_read_as_a_real) { for (int i = 0; i < n; i++) { long bits = 0x3ff0000000000000 + i; memcpy(c, &bits, 8); ((char *)x)[i] = 1; for (int j = 0; j < m; j++) A *= c[0]; } return 0; }
+
+// Shapes that the normal form undoes, and near misses
+#define MIN(p, q) ((p) < (q) ? (p) : (q))
+#define TERM C += a[i * n + k] * b[k * m + j]
+KERNEL(tiled_by_hand) { for (int ii = 0; ii < n; ii += 8) for (int kk = 0; kk < n; kk += 16) for (int i = ii; i < MIN(ii + 8, n); i++) for (int j = 0; j < m; j++) for (int k = kk; k < MIN(kk + 16, n); k++) TERM; return 0; }
+KERNEL(tiles_overlap) { for (int kk = 0; kk < n; kk += 16) EACH for (int k = kk; k < MIN(kk + 17, n); k++) TERM; return 0; }
+KERNEL(tiles_leave_gaps) { for (int kk = 0; kk < n; kk += 16) EACH for (int k = kk; k < MIN(kk + 15, n); k++) TERM; return 0; }
+KERNEL(tiles_sum_apart) { for (int kk = 0; kk < n; kk += 16) EACH { double s = 0; for (int k = kk; k < MIN(kk + 16, n); k++) s += a[i * n + k] * b[k * m + j]; C += s; } return 0; }
+KERNEL(tiles_change_the_order) { for (int jj = 0; jj < m; jj += 16) for (int i = 0; i < n; i++) for (int j = jj; j < MIN(jj + 16, m); j++) c[(i + 1) * ROW + j] += c[i * ROW + j + 1]; return 0; }
+KERNEL(first_term_peeled) { EACH { double s = a[i * n] * b[j]; for (int k = 1; k < n; k++) s += a[i * n + k] * b[k * m + j]; C = s; } return 0; }
+KERNEL(first_term_is_minus_zero) { EACH { double s = a[i * n] * 0 * b[j]; for (int k = 1; k < n / 16; k++) s += a[i * n + k] * 0 * b[k * m + j]; C = s; } return 0; }
+KERNEL(skips_a_few_rows) { for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) if (a[i * n + k] > -0.9) for (int j = 0; j < m; j++) TERM; return 0; }
+KERNEL(skips_no_row) { for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) if (a[i * n + k] != 0) for (int j = 0; j < m; j++) TERM; return 0; }
+KERNEL(invariant_root) { double r = b[0] - 1 + m % 2 * 2; EACH if (i > 20) A *= sqrt(r); return errno; }
+KERNEL(negative_pivots) { for (int k = 0; k < n; k++) EACH if (j < n) a[i * n + j] = MIN(a[i * n + j], a[i * n + k] + a[k * n + j]); return 0; }
+
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes, bool are_reals) {
   for (size_t at = 0; at < bytes; at += 8) {
     union { uint64_t bits; double real; } cell;
