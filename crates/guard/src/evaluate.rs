@@ -226,7 +226,8 @@ impl<'a> Guard<'a> {
         *self.symbols.entry(symbol).or_insert(value)
     }
 
-    /// The quotient, rounded down, and the remainder. Some test fails if the divisor is not positive.
+    /// The quotient, rounded down, and the remainder. Some test fails if the divisor is
+    /// not positive.
     fn divide(&mut self, dividend: &Poly, divisor: &Poly) -> (Value, Value) {
         let (dividend, divisor) = (self.integer(dividend), self.integer(divisor));
         let (builder, zero) = (&self.builder, self.constant(0));

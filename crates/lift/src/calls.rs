@@ -35,9 +35,10 @@ pub(crate) enum Error {
 
 const HINTS: [&str; 5] =
     ["assume", "experimental.noalias.scope.decl", "lifetime.start", "lifetime.end", "prefetch"];
-const ELEMENTWISE: &str = "abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat fptoui.sat fshl fshr \
-    maximum maximumnum maxnum minimum minimumnum minnum nearbyint rint round roundeven sadd.sat smax smin sqrt \
-    ssub.sat trunc uadd.sat umax umin usub.sat";
+const ELEMENTWISE: &str = "\
+    abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat \
+    fptoui.sat fshl fshr maximum maximumnum maxnum minimum minimumnum minnum nearbyint rint \
+    round roundeven sadd.sat smax smin sqrt ssub.sat trunc uadd.sat umax umin usub.sat";
 const ALLOCATORS: &str = "malloc calloc _Znwm _Znam __rust_alloc __rust_alloc_zeroed";
 const RELEASERS: &str = "free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm __rust_dealloc";
 const ONLY_DOMAIN_ERRORS: &str = "sqrt sin cos acos asin acosh fmod remainder";
@@ -119,7 +120,8 @@ fn library_call(call: Value, name: &str) -> Option<Call> {
     }
 }
 
-/// Whether `call` is the C library's square root, which differs from the instruction only in `errno`.
+/// Whether `call` is the C library's square root, which differs from the instruction only
+/// in `errno`.
 pub(crate) fn is_square_root(call: Value) -> bool {
     let is_library = |callee: Function| {
         callee.is_declaration() && matches!(callee.name().as_str(), "sqrt" | "sqrtf")

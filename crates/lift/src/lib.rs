@@ -57,7 +57,10 @@ pub struct Lifted<'isl> {
 impl Lifted<'_> {
     /// Whether the guard allocates a buffer in place of those that the nest does.
     pub fn needs_heap(&self) -> bool {
-        let is_buffer = |input: &Operand| matches!(input, Operand::Poly(address) if self.algebra.allocation(address).is_some());
+        let is_buffer = |input: &Operand| match input {
+            Operand::Poly(address) => self.algebra.allocation(address).is_some(),
+            _ => false,
+        };
         self.inputs.iter().any(is_buffer)
     }
 }

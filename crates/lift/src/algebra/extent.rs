@@ -166,7 +166,8 @@ impl Algebra<'_> {
 
 /// Strides of which all of `factors` are whole combinations, apart from constants; longest first.
 ///
-/// For `a[i * n + j]` and `a[i * n + i]` the factors are `n`, `1` and `n + 1`, and the stride is `n`.
+/// For `a[i * n + j]` and `a[i * n + i]` the factors are `n`, `1` and `n + 1`, and the
+/// stride is `n`.
 pub(crate) fn variable_strides(mut factors: Vec<Poly>) -> Vec<Poly> {
     let all = factors.clone();
     factors.sort_by_key(|factor| {

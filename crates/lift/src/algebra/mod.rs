@@ -339,7 +339,10 @@ impl<'isl> Algebra<'isl> {
             return None;
         };
         let parity = is_odd + 1;
-        let is_parity = matches!(self.definition(parity.as_symbol()?), Definition::Remainder(count, two) if *two == 2.into() && self.varies(count));
+        let Definition::Remainder(count, modulus) = self.definition(parity.as_symbol()?) else {
+            return None;
+        };
+        let is_parity = *modulus == 2.into() && self.varies(count);
         match (yes, no) {
             (Condition::TRUE, Condition::FALSE) if is_parity => Some(parity),
             (Condition::FALSE, Condition::TRUE) if is_parity => Some(-parity + 1),

@@ -153,7 +153,8 @@ impl Modeler<'_, '_> {
         });
         candidates.dedup();
         let mut strides = vec![unit];
-        // A stride that suits all references together beats one that suits each, as a diagonal does.
+        // A stride that suits all references together beats one that suits each, as a
+        // diagonal does.
         for together in [members.len(), 1] {
             for &stride in &candidates {
                 if strides.iter().any(|&other| other.max(stride) < 2 * other.min(stride)) {

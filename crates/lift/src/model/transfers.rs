@@ -57,7 +57,8 @@ impl Modeler<'_, '_> {
         Ok(())
     }
 
-    /// The polynomial of an integer or pointer that is used at `place`, which the guard must justify.
+    /// The polynomial of an integer or pointer that is used at `place`, which the guard
+    /// must justify.
     pub(super) fn used_poly(&mut self, value: Value, place: &Place) -> Poly {
         let term = self.trace.terms[&value].clone();
         self.trace.commit(self.algebra, &term.needs, place);
@@ -78,7 +79,10 @@ impl Modeler<'_, '_> {
             byte => Source::Byte(byte),
         };
         // Only the guard's proof that two arrays are apart makes a forward loop a `memmove`.
-        let is_within = matches!(&source, Source::Memory(source) if self.object_of(source) == self.object_of(&target));
+        let is_within = match &source {
+            Source::Memory(source) => self.object_of(source) == self.object_of(&target),
+            Source::Byte(_) => false,
+        };
         if is_within && call.intrinsic_name().as_deref() == Some("llvm.memmove") {
             return Err(Obstacle::UnsupportedOperation.at(call));
         }
@@ -240,7 +244,8 @@ impl Modeler<'_, '_> {
             {
                 types.push(ty);
                 let parts = self.algebra.by_varying(&term.poly).into_iter();
-                let is_counter = |factors: &[Symbol]| matches!(factors, &[only] if self.algebra.is_counter(only));
+                let is_counter =
+                    |factors: &[Symbol]| factors.len() == 1 && self.algebra.is_counter(factors[0]);
                 factors.extend(
                     parts.filter(|(m, _)| is_counter(m.factors())).map(|(_, factor)| factor),
                 );

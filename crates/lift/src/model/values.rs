@@ -176,7 +176,10 @@ impl Statements<'_, '_, '_> {
             let is_worth = algebra.data_in(truth.condition).is_none()
                 && matches!(opcode, Some(Opcode::ICmp | Opcode::Phi));
             let polys = algebra.polys_of(truth.condition);
-            let is_simple = |literal: &&Literal| matches!(literal, Literal::AtLeastZero(poly) if algebra.varies(poly) && algebra.is_affine(poly));
+            let is_simple = |literal: &&Literal| match literal {
+                Literal::AtLeastZero(poly) => algebra.varies(poly) && algebra.is_affine(poly),
+                _ => false,
+            };
             let is_simple = algebra.literals_of(truth.condition).iter().all(is_simple);
             if !is_worth
                 || !is_simple

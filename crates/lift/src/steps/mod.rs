@@ -213,7 +213,11 @@ impl Planner<'_, '_, '_> {
     fn is_present(&mut self, load: Value, symbol: Symbol) -> Option<Condition> {
         let algebra = &mut *self.modeler.algebra;
         let Definition::Load(address, _) = algebra.definition(symbol).clone() else { return None };
-        let argument = address.without_offset().as_symbol().filter(|&base| matches!(algebra.definition(base), Definition::Outer(value) if value.is_argument()))?;
+        let argument = address.without_offset().as_symbol()?;
+        if !matches!(algebra.definition(argument), Definition::Outer(value) if value.is_argument())
+        {
+            return None;
+        }
         let first = load.metadata("tbaa")?.operands().first().copied();
         let types = std::iter::successors(first, |ty| ty.operands().get(1).copied());
         let mut names = types.filter_map(|ty| ty.operands().first()?.as_string());

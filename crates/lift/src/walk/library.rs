@@ -28,7 +28,8 @@ pub(crate) struct Assignment {
 }
 
 impl Walker<'_, '_> {
-    /// Follows an instruction of one of these kinds. Returns whether the model needs no event for it.
+    /// Follows an instruction of one of these kinds. Returns whether the model needs no
+    /// event for it.
     pub(super) fn follow_library(&mut self, instruction: Value) -> Result<bool, Rejection> {
         let refusal = Obstacle::OpaqueCall.at(instruction);
         if instruction.opcode() == Some(Opcode::Store)
@@ -132,7 +133,8 @@ impl Walker<'_, '_> {
                 self.field(call, source, start + 16, wide)?,
             ];
             self.assume_equal(&extents[0], &extents[1]);
-            // Only an allocatable array is passed by its own descriptor, and other code computes its strides.
+            // Only an allocatable array is passed by its own descriptor, and other code
+            // computes its strides.
             for (side, descriptor) in [target, source].into_iter().enumerate() {
                 if !is_descriptor(descriptor) {
                     self.assume_equal(&strides[side], &contiguous[side]);

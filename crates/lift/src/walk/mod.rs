@@ -5,6 +5,7 @@
 
 mod branches;
 mod cells;
+mod choices;
 mod integers;
 mod library;
 mod loads;
@@ -39,7 +40,8 @@ pub(crate) struct Hints {
     pub conditional_load: Option<Rejection>,
     /// Loads from an invariant address that the region may write.
     pub varying_loads: HashSet<Value>,
-    /// The addresses of cells, each with what it holds after each iteration of a rotation; none if it failed.
+    /// The addresses of cells, each with what it holds after each iteration of a
+    /// rotation; none if it failed.
     pub cells: HashMap<Poly, Option<Vec<Poly>>>,
     /// Whether a stride is among the guessed values.
     pub has_unit_strides: bool,

@@ -130,7 +130,8 @@ impl Walker<'_, '_> {
                 {
                     self.trace.recurrences.insert(phi, (next.needs, self.place.clone()));
                     if self.trace.committed.iter().any(|(id, _)| {
-                        matches!(self.trace.needs[*id].kind, NeedKind::Recurrence(used) if used == phi)
+                        let kind = &self.trace.needs[*id].kind;
+                        matches!(kind, NeedKind::Recurrence(used) if *used == phi)
                     }) {
                         self.trace.commit_recurrence(self.algebra, phi);
                     }

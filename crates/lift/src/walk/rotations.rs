@@ -12,7 +12,10 @@ impl Walker<'_, '_> {
     /// `term` as it is in the first iteration, if it holds sizes that go round with their buffers.
     /// Those are assumed to be equal.
     pub(super) fn settled(&mut self, term: Term) -> Term {
-        let is_choice = |symbol: &Symbol| matches!(self.algebra.definition(*symbol), Definition::Choice(_, yes, _) if yes.degree() > 0);
+        let is_choice = |symbol: &Symbol| match self.algebra.definition(*symbol) {
+            Definition::Choice(_, yes, _) => yes.degree() > 0,
+            _ => false,
+        };
         let periods = term
             .poly
             .symbols()
