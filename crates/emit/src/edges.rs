@@ -44,7 +44,9 @@ impl Generator<'_> {
             Some(lanes) => self.and(self.all_hold(&constraints), self.any(lanes)),
             None => self.all_hold(&constraints),
         };
+        self.is_at_edge = true;
         self.when(runs, |generator| points.iter_mut().for_each(|point| generator.run(point)));
+        self.is_at_edge = false;
     }
 
     fn scalar_row(

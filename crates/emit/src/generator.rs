@@ -71,6 +71,9 @@ pub(crate) struct Generator<'a> {
     pub reuses_below: usize,
     /// Where masked lanes load from and store to.
     pub sink: Option<Value>,
+    pub lane_buffer: Option<Value>,
+    /// Whether the tile being written is only partly inside its domain.
+    pub is_at_edge: bool,
     pub pipeline: Option<Pipeline>,
 }
 
@@ -118,6 +121,8 @@ impl<'a> Generator<'a> {
             groups: Vec::new(),
             reuses_below: 0,
             sink: None,
+            lane_buffer: None,
+            is_at_edge: false,
             pipeline: None,
         }
     }

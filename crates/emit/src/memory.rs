@@ -6,7 +6,7 @@ use heddle_llvm::{IntPredicate, Type, Value};
 use heddle_scop::{Access, Affine, Storage, Stride, Subscript, ValueId};
 
 use crate::generator::Generator;
-use crate::program::{LANE, Layout, Lookahead};
+use crate::program::{LANE, Layout, Lookahead, ONE_LANE};
 use crate::work::in_lane;
 
 /// An access at one point, in which `LANE` counts the lanes of one vector.
@@ -55,6 +55,14 @@ impl Generator<'_> {
             }
             Spread::Strided(stride) if mask.is_none() && !self.is_sanitized() => {
                 self.load_strided(element, ty, stride)
+            }
+            Spread::Strided(_) | Spread::Scattered if self.rolls(element, ty, mask) => {
+                let buffer = self.each_lane(element, ty, mask, |generator, address, place| {
+                    let value = generator
+                        .mark_access(generator.builder.load(ty, address, ALIGNMENT), array);
+                    generator.builder.store(value, place, ALIGNMENT);
+                });
+                self.builder.load(vector, buffer, ALIGNMENT)
             }
             Spread::Strided(_) | Spread::Scattered => {
                 let lanes = (0..self.tile.width).map(|lane| {
@@ -110,6 +118,45 @@ impl Generator<'_> {
         gathered
     }
 
+    /// Whether a loop visits the scattered lanes. Written out, those at the edges of large register
+    /// tiles would be most of the code.
+    fn rolls(&self, element: &Element, ty: Type, mask: Option<Value>) -> bool {
+        self.is_at_edge
+            && (ty.is_pointer() || ty.bits() % 8 == 0 && ty.bits().is_power_of_two())
+            && element.computed.is_empty()
+            && mask.is_some_and(|mask| mask.ty().lanes().is_some())
+    }
+
+    /// Calls `visit` with each lane's address and its place in the buffer, which it returns.
+    fn each_lane(
+        &mut self,
+        element: &Element,
+        ty: Type,
+        mask: Option<Value>,
+        visit: impl Fn(&Self, Value, Value),
+    ) -> Value {
+        let rename = |v: usize| Affine::counter(if v == LANE { ONE_LANE } else { v });
+        let access = element.access.map_affine(&|function| function.map_counters(rename));
+        let (element, buffer) = (Element { access, computed: BTreeMap::new() }, self.lane_buffer());
+        let latch = self.count(self.int(0), self.int(self.tile.width - 1), |generator, lane| {
+            generator.frame.counters.insert(ONE_LANE, lane);
+            let runs = mask.map(|mask| generator.builder.extract_element_at(mask, lane));
+            let address = generator.address_or_sink(&element, 0, runs);
+            visit(generator, address, generator.builder.gep(ty, buffer, &[lane]));
+            generator.frame.counters.remove(&ONE_LANE);
+        });
+        self.mark_loop(latch, true, None);
+        self.reuses_below = usize::MAX;
+        buffer
+    }
+
+    /// Room for any one vector.
+    fn lane_buffer(&mut self) -> Value {
+        let room = self.context.int_type(64).array(64);
+        let buffer = self.lane_buffer.unwrap_or_else(|| self.stack_slot(room));
+        *self.lane_buffer.insert(buffer)
+    }
+
     /// A sanitizer would take a load of the gaps between elements for a fault.
     fn is_sanitized(&self) -> bool {
         ["sanitize_address", "sanitize_thread"].iter().any(|name| self.function.has_attribute(name))
@@ -130,6 +177,15 @@ impl Generator<'_> {
         let spread = self.spread(element, ty);
         let value = if self.tile.width > 1 { self.broadcast(value) } else { value };
         match spread {
+            Spread::Strided(_) | Spread::Scattered if self.rolls(element, ty, mask) => {
+                let buffer = self.lane_buffer();
+                self.builder.store(value, buffer, ALIGNMENT);
+                self.each_lane(element, ty, mask, |generator, address, place| {
+                    let value = generator.builder.load(ty, place, ALIGNMENT);
+                    generator
+                        .mark_access(generator.builder.store(value, address, ALIGNMENT), array);
+                });
+            }
             Spread::Uniform | Spread::Strided(_) | Spread::Scattered => {
                 for lane in 0..self.tile.width {
                     let address =
