@@ -122,7 +122,7 @@ impl Generator<'_> {
     /// tiles would be most of the code.
     fn rolls(&self, element: &Element, ty: Type, mask: Option<Value>) -> bool {
         self.is_at_edge
-            && (ty.is_pointer() || ty.bits() % 8 == 0 && ty.bits().is_power_of_two())
+            && (ty.is_pointer() || ty.bits() >= 8 && ty.bits().is_power_of_two())
             && element.computed.is_empty()
             && mask.is_some_and(|mask| mask.ty().lanes().is_some())
     }
