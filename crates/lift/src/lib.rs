@@ -93,6 +93,7 @@ pub struct Promises {
 const BUDGET: u64 = 3_000_000;
 /// Each walk but the last corrects a guess.
 const MOST_WALKS: usize = 16;
+const MOST_DECISIONS_TO_RETRY: usize = 800;
 
 /// Models one nest, or several that follow each other, by their outermost loops.
 pub fn lift<'isl>(
@@ -111,6 +112,8 @@ pub fn lift<'isl>(
     for _ in 0..MOST_WALKS {
         hints.are_new = false;
         let walked = walk::walk(survey, nests, &mut algebra, &mut hints);
+        // More hints seldom save a failed walk whose conditions are already this intricate.
+        hints.are_new &= walked.is_ok() || algebra.decisions() <= MOST_DECISIONS_TO_RETRY;
         if hints.are_new {
             continue;
         }

@@ -42,6 +42,11 @@ impl Condition {
 }
 
 impl Algebra<'_> {
+    /// The size of all conditions so far.
+    pub(crate) fn decisions(&self) -> usize {
+        self.decisions.len()
+    }
+
     /// The first literal tested and the conditions where it holds and fails; none for a constant.
     pub fn decision(&self, condition: Condition) -> Option<(&Literal, Condition, Condition)> {
         let (literal, yes, no) = self.node(condition)?;
