@@ -102,6 +102,16 @@ pub fn lift<'isl>(
     nests: &[Loop],
     promises: Promises,
 ) -> Result<Lifted<'isl>, Rejection> {
+    algebra::within_budget(|| walk_until_settled(isl, survey, nests, promises))
+        .unwrap_or(Err(Obstacle::BudgetSpent.into()))
+}
+
+fn walk_until_settled<'isl>(
+    isl: &'isl heddle_isl::Context,
+    survey: &Survey,
+    nests: &[Loop],
+    promises: Promises,
+) -> Result<Lifted<'isl>, Rejection> {
     nests.iter().try_for_each(|&nest| survey.admit(nest))?;
     let nest = nests[0];
     isl.start_phase(BUDGET);

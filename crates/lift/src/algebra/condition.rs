@@ -1,6 +1,8 @@
 //! Conditions as reduced binary decision diagrams, so that the two arms of a branch join to
 //! exactly the condition before it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use heddle_llvm::Value;
 
 use super::{Algebra, Poly};
@@ -29,6 +31,21 @@ pub(crate) type Path = Vec<(Literal, bool)>;
 
 /// Past this many paths a condition is too tangled to model.
 const MOST_PATHS: usize = 64;
+/// Diagrams can grow exponentially, so the steps that combine them have a budget too.
+const MOST_COMBINATIONS: usize = 200_000;
+
+/// What unwinds out of a combination that is past the budget.
+struct Spent;
+
+/// Runs `work`, unless its conditions outgrow the budget. No answer of a combination would be
+/// safe to go on with, so it unwinds; lifting has changed nothing that outlives it.
+pub(crate) fn within_budget<T>(work: impl FnOnce() -> T) -> Option<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => Some(result),
+        Err(cause) if cause.is::<Spent>() => None,
+        Err(panic) => resume_unwind(panic),
+    }
+}
 
 impl Condition {
     /// Holds nowhere.
@@ -85,6 +102,9 @@ impl Algebra<'_> {
         if let Some(&known) = self.combined.get(&key) {
             return known;
         }
+        if self.combined.len() > MOST_COMBINATIONS {
+            resume_unwind(Box::new(Spent));
+        }
         let first = key.iter().filter_map(|&part| Some(self.node(part)?.0)).min();
         let first = first.expect("the test is not constant");
         let [holds, fails] = [true, false].map(|side| {
@@ -108,9 +128,8 @@ impl Algebra<'_> {
     ) -> Condition {
         let nodes = self.nodes_of(condition);
         let mut mapped = Vec::new();
-        let image = |mapped: &[Condition], of| match nodes.iter().position(|&node| node == of) {
-            Some(index) => mapped[index],
-            None => of,
+        let image = |mapped: &[Condition], of: Condition| {
+            nodes.binary_search_by_key(&of.0, |node| node.0).map_or(of, |index| mapped[index])
         };
         for &node in &nodes {
             let (literal, yes, no) = self.node(node).expect("constants are not listed");

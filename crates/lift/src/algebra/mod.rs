@@ -12,8 +12,8 @@ use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use num_integer::Integer;
 
-pub(crate) use condition::constraints;
 pub use condition::{Condition, Literal};
+pub(crate) use condition::{constraints, within_budget};
 pub use extent::Extent;
 pub(crate) use extent::variable_strides;
 pub use poly::{Monomial, Poly, Symbol};
