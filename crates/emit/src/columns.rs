@@ -248,11 +248,11 @@ impl Generator<'_> {
             .chain(writes)
             .map(|(access, ty, when)| (access, when.is_none() && self.crosses(access, ty)))
             .collect();
-        let form = |access: &Access| access.map_affine(&|f| f.clone() - f.offset());
+
         let qualifies = |access: &Access| {
             let mut others = all.iter().filter(|(other, _)| other.array == access.array);
             if statement.writes().any(|write| write.array == access.array) {
-                others.all(|&(other, crosses)| crosses && form(other) == form(access))
+                others.all(|&(other, crosses)| crosses && other.is_shift_of(access))
             } else {
                 others.all(|&(other, crosses)| crosses || other != access)
             }

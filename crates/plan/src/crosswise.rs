@@ -55,7 +55,7 @@ pub(crate) fn is_transposed(
 ) -> bool {
     let statement = &problem.scop[id];
     let motion = |depth| problem.profile(id).motion(problem.scop, access, ty, depth);
-    let form = |access: &Access| access.map_affine(&|f| f.clone() - f.offset());
+
     let is_written = statement.writes().any(|write| write.array == access.array);
     let reads = statement.reads().map(|(id, read)| (read, statement.values[id].when));
     let mut uses = reads.chain(statement.stores.iter().map(|store| (&store.access, store.when)));
@@ -64,7 +64,7 @@ pub(crate) fn is_transposed(
         && access.subscripts.iter().all(|subscript| matches!(subscript, Subscript::Affine(_)))
         && uses.all(|(other, when)| {
             let matters = other == access || is_written && other.array == access.array;
-            !matters || when.is_none() && form(other) == form(access)
+            !matters || when.is_none() && other.is_shift_of(access)
         })
 }
 

@@ -14,7 +14,7 @@ impl Plan {
         let is_skewed = |outer: &Loop| outer.rows.values().any(|row| row.counters().count() > 1);
         let is_interchanged = leaves.iter().any(|leaf| {
             let levels = (0..leaf.loops.len()).filter(|&level| leaf.loops[level].visits_points());
-            !levels.filter_map(|level| leaf.row(level).counters().next_back()).is_sorted()
+            !levels.filter_map(|level| leaf.counter(level)).is_sorted()
         });
         let steps = [
             (is_interchanged, "interchanged"),

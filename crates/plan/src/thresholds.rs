@@ -37,7 +37,7 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         at_least,
     };
 
-    let packs = leaf.loops.iter().any(|outer| !outer.packed.is_empty());
+    let packs = leaf.packs();
     let whole = problem.whole();
     let is_plain_fast = source_order(&whole)?.is_some_and(|plain| is_plain_fast(&whole, &plain));
     let is_cut_twice = leaf.windows.iter().any(|window| window.levels.len() > 1);
@@ -55,14 +55,14 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         thresholds.extend(each);
     };
     for level in 0..leaf.loops.len() {
-        let counter = leaf.row(level).counters().next_back();
+        let counter = leaf.counter(level);
         if let Some((depth, at_least)) = counter.zip(least_length(problem.target, leaf, level)) {
             require(depth, at_least);
         }
     }
     if packs
         && is_plain_fast
-        && let Some(depth) = leaf.row(leaf.loops.len() - 1).counters().next_back()
+        && let Some(depth) = leaf.counter(leaf.loops.len() - 1)
     {
         require(depth, LEAST_TERMS);
     }
@@ -78,9 +78,7 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         // Each of a batch of products must repay its own copies.
         let is_side =
             |level: &usize| leaf.loops[*level].is_axis() || !leaf.loops[*level].held.is_empty();
-        let sides = (0..leaf.loops.len())
-            .filter(is_side)
-            .filter_map(|level| leaf.row(level).counters().next_back());
+        let sides = (0..leaf.loops.len()).filter(is_side).filter_map(|level| leaf.counter(level));
         let factors = sides.filter_map(|depth| lengths[depth].first().cloned()).collect();
         thresholds.push(Threshold { factors, at_least: LEAST_WORK / 2 });
     }
@@ -119,10 +117,10 @@ fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
 
 /// A long loop whose range slides with the lanes has masked iterations at both ends.
 fn on_bands(problem: &Problem<'_>, leaf: &Leaf<'_>) -> Vec<Threshold> {
-    let counter = |level: usize| leaf.row(level).counters().next_back();
-    let lanes = leaf.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }));
+    let lanes = leaf.lanes_level();
     let Some(level) = lanes.filter(|_| !problem.target.has_fast_masks()) else { return Vec::new() };
-    let (Some(across), Some(along)) = (counter(level), counter(leaf.loops.len() - 1)) else {
+    let (Some(across), Some(along)) = (leaf.counter(level), leaf.counter(leaf.loops.len() - 1))
+    else {
         return Vec::new();
     };
     let step = leaf.loops[level].step;
@@ -143,14 +141,13 @@ fn on_bands(problem: &Problem<'_>, leaf: &Leaf<'_>) -> Vec<Threshold> {
 /// The length of the loop at `level` at which whole register tiles outweigh those at its edges.
 fn least_length(target: &Target, leaf: &Leaf<'_>, level: usize) -> Option<i64> {
     let outer = leaf.loops[level];
-    let packs = leaf.loops.iter().any(|outer| !outer.packed.is_empty());
+    let packs = leaf.packs();
     let is_innermost = level + 1 == leaf.loops.len();
     let is_crosswise = leaf.loops.last()?.kind == LoopKind::Jam;
     let is_tiled = leaf.loops.iter().any(|outer| !outer.visits_points());
     // Each row or lane of a skewed tile starts later than the last.
     let stagger = (0..level).filter(|&side| leaf.loops[side].is_axis()).map(|side| {
-        let skew =
-            leaf.row(side).counters().next_back().map_or(0, |depth| leaf.row(level).slope(depth));
+        let skew = leaf.counter(side).map_or(0, |depth| leaf.row(level).slope(depth));
         skew.abs() * leaf.loops[side].step
     });
     let stagger = stagger.max().unwrap_or(0);
@@ -183,9 +180,9 @@ pub(crate) fn on_short_loop(
         return Ok(None);
     };
     let statement = &scop[leaf.statement];
-    let lanes = leaf.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }));
+    let lanes = leaf.lanes_level();
     let Some(level) = lanes else { return Ok(None) };
-    let Some(depth) = leaf.row(level).counters().next_back() else { return Ok(None) };
+    let Some(depth) = leaf.counter(level) else { return Ok(None) };
     let moves =
         |subscript: &Subscript| usual_position(subscript).is_some_and(|p| p.slope(depth) != 0);
     let is_channel = |access: &Access| {
@@ -212,7 +209,7 @@ pub(crate) fn on_short_loop(
 fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
     let is_sweep = leaf.loops.last().is_some_and(|last| last.freedom == crate::Freedom::Parallel);
     let first = leaf.loops.iter().position(|outer| outer.step > 1 && !outer.is_axis())?;
-    let time = leaf.row(first).counters().next_back()?;
+    let time = leaf.counter(first)?;
     let is_skewed = first + 1 < leaf.loops.len() && leaf.row(first + 1).slope(time) != 0;
     (is_sweep && is_skewed).then_some(time)
 }

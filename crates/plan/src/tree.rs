@@ -254,6 +254,19 @@ impl Leaf<'_> {
         self.loops.iter().zip(&other.loops).take_while(|(a, b)| std::ptr::eq(**a, **b)).count()
     }
 
+    /// The statement's counter that the loop at `level` moves: the innermost one in its row.
+    pub(crate) fn counter(&self, level: usize) -> Option<usize> {
+        self.row(level).counters().next_back()
+    }
+
+    pub(crate) fn lanes_level(&self) -> Option<usize> {
+        self.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }))
+    }
+
+    pub(crate) fn packs(&self) -> bool {
+        self.loops.iter().any(|outer| !outer.packed.is_empty())
+    }
+
     /// The statement's row in the loop at `level`.
     pub fn row(&self, level: usize) -> &Affine {
         &self.loops[level].rows[&self.statement]

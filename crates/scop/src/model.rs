@@ -279,6 +279,12 @@ impl Access {
             && pairs.all(|(a, b)| constant(a).zip(constant(b)).is_none_or(|(a, b)| a == b))
     }
 
+    /// Whether the two differ at most by constants in their subscripts.
+    pub fn is_shift_of(&self, other: &Access) -> bool {
+        let form = |access: &Access| access.map_affine(&|f| f.clone() - f.offset());
+        form(self) == form(other)
+    }
+
     /// The values that its computed subscripts use.
     pub fn computed_subscripts(&self) -> impl Iterator<Item = ValueId> + '_ {
         self.subscripts.iter().filter_map(|subscript| match subscript {
