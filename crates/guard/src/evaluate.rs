@@ -1,10 +1,16 @@
 //! Polynomials and conditions as code. An overflow is a failed test.
+//!
+//! Each product or multiple of sizes is tested once against a limit far above any array. Then most sums cannot
+//! overflow, and need no test of their own.
 
 use std::collections::HashMap;
 
-use heddle_lift::{Algebra, Condition, Definition, Literal, Operand, Poly, Symbol};
+use heddle_lift::{Algebra, Condition, Definition, Literal, Monomial, Operand, Poly, Symbol};
 use heddle_llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 use heddle_scop::{Affine, Variable};
+
+/// The greatest product of sizes that passes.
+const PRODUCT_LIMIT: i64 = 1 << 52;
 
 /// A chain of blocks, each of which may leave for the original.
 pub(crate) struct Guard<'a> {
@@ -17,6 +23,9 @@ pub(crate) struct Guard<'a> {
     pending: Option<Value>,
     symbols: HashMap<Symbol, Value>,
     polys: HashMap<Poly, Value>,
+    conditions: HashMap<Condition, Value>,
+    /// Bounds on the absolute values of integers, which hold if all tests so far pass.
+    magnitudes: HashMap<Value, i128>,
 }
 
 impl<'a> Guard<'a> {
@@ -29,6 +38,8 @@ impl<'a> Guard<'a> {
             pending: None,
             symbols: HashMap::new(),
             polys: HashMap::new(),
+            conditions: HashMap::new(),
+            magnitudes: HashMap::new(),
         }
     }
 
@@ -64,16 +75,12 @@ impl<'a> Guard<'a> {
     }
 
     /// `llvm.smin` or one of its kin.
-    pub fn extreme(&self, name: &str, a: Value, b: Value) -> Value {
-        self.builder.intrinsic(name, &[a.ty()], &[a, b])
+    pub fn extreme(&mut self, name: &str, a: Value, b: Value) -> Value {
+        self.among(self.builder.intrinsic(name, &[a.ty()], &[a, b]), [a, b])
     }
 
-    /// The result of `sadd`, `ssub` or `smul`, which must not overflow.
-    pub fn checked(&mut self, operation: &str, a: Value, b: Value) -> Value {
-        let both =
-            self.builder.intrinsic(&format!("llvm.{operation}.with.overflow"), &[a.ty()], &[a, b]);
-        self.require(self.builder.not(self.builder.extract_value(both, 1)));
-        self.builder.extract_value(both, 0)
+    pub fn select(&mut self, test: Value, yes: Value, no: Value) -> Value {
+        self.among(self.builder.select(test, yes, no), [yes, no])
     }
 
     pub fn operand(&mut self, operand: &Operand, ty: Type) -> Value {
@@ -117,30 +124,79 @@ impl<'a> Guard<'a> {
         if let Some(&known) = self.polys.get(poly) {
             return known;
         }
-        let (mut sum, mut partial) = (None, Poly::default());
-        for (monomial, coefficient) in poly.terms().rev() {
-            let mut term = Poly::from(coefficient);
-            let mut product = (coefficient != 1 || monomial.factors().is_empty())
-                .then(|| self.number(coefficient));
-            for &symbol in monomial.factors() {
-                let factor = self.symbol(symbol);
-                let factor = self.as_integer(factor);
-                term = term * symbol;
-                product =
-                    Some(product.map_or(factor, |product| {
-                        self.combine(Opcode::Mul, product, factor, &term)
-                    }));
+        let terms = || poly.terms().map(|(monomial, factor)| (monomial.clone(), factor));
+        // Addresses use all their bits, so they are added last.
+        let is_address = |(monomial, _): &(Monomial, i128)| {
+            self.algebra.base(&Poly::from_iter([(monomial.clone(), 1)])).is_some()
+        };
+        let value = match terms().find(is_address).or_else(|| terms().next()) {
+            None => self.constant(0),
+            Some(term) if poly.terms().len() > 1 => {
+                let last = Poly::from_iter([term]);
+                let (rest, last) = (self.integer(&(poly - &last)), self.integer(&last));
+                self.combine(Opcode::Add, rest, last)
             }
-            let product = product.expect("a term has a factor");
-            partial = partial + term;
-            sum =
-                Some(sum.map_or(product, |sum| self.combine(Opcode::Add, sum, product, &partial)));
+            Some((monomial, factor)) => self.term(&monomial, factor),
+        };
+        let (least, most) = self.algebra.interval(poly);
+        self.note_magnitude(value, most.max(-least));
+        *self.polys.entry(poly.clone()).or_insert(value)
+    }
+
+    fn term(&mut self, monomial: &Monomial, factor: i128) -> Value {
+        match monomial.factors() {
+            [] => self.number(factor),
+            _ if factor != 1 => {
+                let product = self.integer(&Poly::from_iter([(monomial.clone(), 1)]));
+                if factor != -1 {
+                    self.limit(monomial, product);
+                }
+                let factor = self.number(factor);
+                self.combine(Opcode::Mul, product, factor)
+            }
+            &[only] => {
+                let symbol = self.symbol(only);
+                self.as_integer(symbol)
+            }
+            [first, rest @ ..] => {
+                let rest = rest.iter().fold(Poly::from(1), |product, &symbol| product * symbol);
+                let (first, rest) = (self.integer(&(*first).into()), self.integer(&rest));
+                let product = self.combine(Opcode::Mul, first, rest);
+                self.limit(monomial, product);
+                product
+            }
         }
-        let sum = sum.unwrap_or_else(|| self.constant(0));
-        *self.polys.entry(poly.clone()).or_insert(sum)
+    }
+
+    /// Tests `value`, which is that of `monomial`, unless an address makes it large by right.
+    fn limit(&mut self, monomial: &Monomial, value: Value) {
+        let may_be_address = monomial.factors().iter().any(|&factor| self.may_be_address(factor));
+        if self.magnitude(value) > PRODUCT_LIMIT.into() && !may_be_address {
+            let raised = self.builder.binary(Opcode::Add, value, self.constant(PRODUCT_LIMIT));
+            self.require_that(IntPredicate::Ule, raised, self.constant(2 * PRODUCT_LIMIT));
+            self.note_magnitude(value, PRODUCT_LIMIT.into());
+        }
+    }
+
+    fn may_be_address(&self, symbol: Symbol) -> bool {
+        match self.algebra.definition(symbol) {
+            Definition::Number(_) => true,
+            Definition::Min(a, b) | Definition::Choice(_, a, b) => {
+                a.symbols().chain(b.symbols()).any(|part| self.may_be_address(part))
+            }
+            _ => self.algebra.base(&symbol.into()).is_some(),
+        }
     }
 
     pub fn condition(&mut self, condition: Condition) -> Value {
+        if let Some(&known) = self.conditions.get(&condition) {
+            return known;
+        }
+        let value = self.decide(condition);
+        *self.conditions.entry(condition).or_insert(value)
+    }
+
+    fn decide(&mut self, condition: Condition) -> Value {
         let truth = self.builder.context().int_type(1);
         let Some((literal, yes, no)) = self.algebra.decision(condition) else {
             return truth.const_int((condition == Condition::TRUE).into());
@@ -180,13 +236,39 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// The sum or the product, whose exact value is `result`.
-    fn combine(&mut self, opcode: Opcode, a: Value, b: Value, result: &Poly) -> Value {
-        let (least, most) = self.algebra.interval(result);
-        if least >= i64::MIN.into() && most <= i64::MAX.into() {
-            return self.builder.binary(opcode, a, b);
+    /// The sum or the product, which must not overflow.
+    pub fn combine(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+        let (operation, magnitude) = match opcode {
+            Opcode::Add => ("sadd", self.magnitude(a) + self.magnitude(b)),
+            _ => ("smul", self.magnitude(a) * self.magnitude(b)),
+        };
+        if magnitude <= i64::MAX.into() {
+            let result = self.builder.binary(opcode, a, b);
+            self.note_magnitude(result, magnitude);
+            return result;
         }
-        self.checked(if opcode == Opcode::Add { "sadd" } else { "smul" }, a, b)
+        let both =
+            self.builder.intrinsic(&format!("llvm.{operation}.with.overflow"), &[a.ty()], &[a, b]);
+        self.require(self.builder.not(self.builder.extract_value(both, 1)));
+        self.builder.extract_value(both, 0)
+    }
+
+    fn magnitude(&self, value: Value) -> i128 {
+        let known = self.magnitudes.get(&value).copied().unwrap_or(1 << 63);
+        value.as_int().map_or(known, |constant| constant.unsigned_abs().into())
+    }
+
+    fn note_magnitude(&mut self, value: Value, at_most: i128) {
+        self.magnitudes.insert(value, at_most.min(self.magnitude(value)));
+    }
+
+    /// Notes that `value` is one of `candidates`, and returns it.
+    fn among(&mut self, value: Value, candidates: [Value; 2]) -> Value {
+        self.note_magnitude(
+            value,
+            self.magnitude(candidates[0]).max(self.magnitude(candidates[1])),
+        );
+        value
     }
 
     fn number(&mut self, number: i128) -> Value {
@@ -219,7 +301,7 @@ impl<'a> Guard<'a> {
                 let [yes, no] = [yes, no]
                     .map(|arm| if are_pointers { self.pointer(arm) } else { self.integer(arm) });
                 let test = self.condition(*test);
-                self.builder.select(test, yes, no)
+                self.select(test, yes, no)
             }
             other => unreachable!("the guard cannot compute {other:?}"),
         };
@@ -230,15 +312,15 @@ impl<'a> Guard<'a> {
     /// not positive.
     fn divide(&mut self, dividend: &Poly, divisor: &Poly) -> (Value, Value) {
         let (dividend, divisor) = (self.integer(dividend), self.integer(divisor));
-        let (builder, zero) = (&self.builder, self.constant(0));
         if let Some(power) = divisor.as_int().filter(|constant| constant.count_ones() == 1) {
             let (shift, mask) = (self.constant(power.ilog2().into()), self.constant(power - 1));
             return (
-                builder.binary(Opcode::AShr, dividend, shift),
-                builder.binary(Opcode::And, dividend, mask),
+                self.builder.binary(Opcode::AShr, dividend, shift),
+                self.builder.binary(Opcode::And, dividend, mask),
             );
         }
         let divisor = self.extreme("llvm.smax", divisor, self.constant(1));
+        let (builder, zero) = (&self.builder, self.constant(0));
         let [quotient, remainder] =
             [Opcode::SDiv, Opcode::SRem].map(|opcode| builder.binary(opcode, dividend, divisor));
         let is_negative = builder.icmp(IntPredicate::Slt, remainder, zero);

@@ -115,8 +115,8 @@ fn reach(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) {
     for factor in &threshold.factors {
         let size = guard.integer(&evaluate::poly_of(factor, &lifted.parameters));
         guard.require_that(IntPredicate::Sgt, size, guard.constant(0));
-        let grown =
-            guard.builder.binary(Opcode::Mul, product, guard.extreme("llvm.umin", size, least));
+        let size = guard.extreme("llvm.umin", size, least);
+        let grown = guard.builder.binary(Opcode::Mul, product, size);
         product = guard.extreme("llvm.umin", grown, least);
     }
     guard.require_that(IntPredicate::Uge, product, least);

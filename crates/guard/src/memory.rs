@@ -57,7 +57,7 @@ impl Guard<'_> {
                 self.extreme("llvm.smax", forward, backward),
                 self.extreme("llvm.smax", span, zero),
             );
-            (stride, span, self.checked("smul", stride, span))
+            (stride, span, self.combine(Opcode::Mul, stride, span))
         });
         let dimensions: Vec<_> = dimensions.collect();
         for (index, &(stride, span, _)) in dimensions.iter().enumerate() {
@@ -66,7 +66,8 @@ impl Guard<'_> {
                 dimensions.iter().enumerate().filter(|(other, _)| *other != index)
             {
                 let counts = self.builder.icmp(IntPredicate::Sle, other, stride);
-                inside = self.checked("sadd", inside, self.builder.select(counts, reach, zero));
+                let reach = self.select(counts, reach, zero);
+                inside = self.combine(Opcode::Add, inside, reach);
             }
             let is_single = self.builder.icmp(IntPredicate::Eq, span, zero);
             let steps_over = self.builder.icmp(IntPredicate::Sge, stride, inside);

@@ -19,7 +19,7 @@ mod walk;
 use heddle_llvm::{Block, Function, Loop, Type, Value};
 use heddle_scop::Scop;
 
-pub use algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
+pub use algebra::{Algebra, Condition, Definition, Literal, Monomial, Poly, Symbol};
 pub use rejection::{Obstacle, Rejection};
 pub use steps::{Area, Rows, Step};
 pub use survey::{Survey, depth};
