@@ -115,6 +115,9 @@ fn candidates(part: &Part<'_>, rows: &Rows, id: StatementId) -> Vec<Affine> {
     let statement = part.statement(id);
     let mut ranked: Vec<(u8, Affine)> = Vec::new();
     for (&aligned, row) in rows {
+        if part.share_record(id, aligned) {
+            return vec![row.clone()];
+        }
         let Some(depth) = part.subject(aligned, row) else { continue };
         let other = part.statement(aligned);
         let reads = |s: &'_ heddle_scop::Statement| s.reads().count();

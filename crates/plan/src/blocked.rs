@@ -8,8 +8,10 @@
 //! as a plain product. The same cut is made again for each register tile, so that only a few
 //! terms run one at a time.
 
+use std::collections::BTreeSet;
+
 use heddle_isl::Error;
-use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, ValueId};
+use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, ValueId, Values};
 
 use crate::align::forward_rows;
 use crate::cuts::Cut;
@@ -140,14 +142,16 @@ impl Sizes {
         let twins = part.twins(leader);
         let unordered = Part { edges: Vec::new(), ..part.only(&twins) };
         let width = vector_width(&unordered, columns);
-        let (mut accumulators, mut operands) = (Vec::new(), 0);
+        let (mut accumulators, mut operands) = (Vec::new(), BTreeSet::new());
+        let mut all_values = Values::default();
         for &id in &twins {
             let fresh = part.statement(id).writes().filter(|w| !accumulators.contains(w));
             accumulators.extend(fresh.collect::<Vec<_>>());
-            operands +=
-                update.shared_values(&unordered, id, update.column, update.row).len() as i64;
+            let ids = all_values.absorb(&part.statement(id).values);
+            let shared = update.shared_values(&unordered, id, update.column, update.row);
+            operands.extend(shared.into_iter().map(|value| ids[value.0]));
         }
-        let operands = operands.max(1);
+        let operands = operands.len().max(1) as i64;
         let shape = tile_shape(target.registers, accumulators.len() as i64, operands);
         let (tile_rows, tile_columns) = (shape.rows, shape.vectors * width);
         if settings.force {
@@ -208,7 +212,7 @@ impl Blocking<'_> {
     fn groups(&self, part: &Part<'_>) -> Vec<Vec<StatementId>> {
         let updates = self.updates(part);
         let mut groups: Vec<Vec<StatementId>> = Vec::new();
-        for component in part.components(false) {
+        for component in part.with_whole_records(part.components(false)) {
             let are_twins = |last: &[StatementId]| {
                 let mut both = updates.iter().map(|(twins, _)| twins);
                 both.any(|twins| last.iter().chain(&component).all(|id| twins.contains(id)))

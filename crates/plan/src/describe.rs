@@ -85,7 +85,10 @@ fn loop_lines(scop: &Scop, outer: &Loop) -> Vec<String> {
         let reads = statement.reads().filter(|(id, _)| needed.contains(id));
         let names: Vec<String> =
             reads.map(|(_, access)| scop.printer(statement).access(statement, access)).collect();
-        lines.push(format!("pack {}", names.join(", ")));
+        let line = format!("pack {}", names.join(", "));
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
     }
     for held in &outer.held {
         let statement = &scop[held.statements[0]];

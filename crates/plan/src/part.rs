@@ -4,11 +4,12 @@
 //! run a dependence backwards. So whatever they build is legal by construction.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use heddle_isl::{Context, Error};
-use heddle_scop::{Affine, ArrayId, Dependence, Polyhedron, Scop, Statement, StatementId};
+use heddle_scop::{Access, Affine, ArrayId, Dependence, Polyhedron, Scop, Statement, StatementId};
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 
@@ -276,6 +277,37 @@ impl<'a> Part<'a> {
         let mut components = tarjan_scc(&graph);
         components.iter_mut().for_each(|component| component.sort());
         components
+    }
+
+    /// The same sequence, except that twins which write the fields of one record, such as the
+    /// parts of a complex number, share a group where that is legal. Apart, each would load the
+    /// other's operands too, in a copy of all its loops.
+    pub fn with_whole_records(&self, mut groups: Vec<Vec<StatementId>>) -> Vec<Vec<StatementId>> {
+        for later in (1..groups.len()).rev() {
+            let has_partner = |group: &Vec<StatementId>| {
+                group
+                    .iter()
+                    .any(|&one| groups[later].iter().any(|&other| self.share_record(one, other)))
+            };
+            let Some(earlier) = groups[..later].iter().rposition(has_partner) else { continue };
+            let joined = |from: usize, to: usize| {
+                let mut joined = groups.clone();
+                joined[to].extend(&groups[from]);
+                joined[to].sort();
+                joined.remove(from);
+                joined
+            };
+            let ways = [joined(later, earlier), joined(earlier, later)];
+            groups = ways.into_iter().find(|way| self.allows_sequence(way)).unwrap_or(groups);
+        }
+        groups
+    }
+
+    /// Whether the two are twins that write different fields of one record.
+    pub fn share_record(&self, one: StatementId, other: StatementId) -> bool {
+        let has_partner =
+            |write: &Access| self.statement(other).writes().any(|it| it.is_other_field_of(write));
+        self.statement(one).writes().any(has_partner) && self.twins(one).contains(&other)
     }
 
     /// The statements that have the same loops and instances as `id`, itself included.

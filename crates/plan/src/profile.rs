@@ -27,6 +27,9 @@ pub(crate) enum Motion {
     Contiguous,
     /// By this many bytes, which is less than a cache line.
     Near(i64),
+    /// By an increment that only the run knows. It is probably contiguous, and LLVM's vectorizer
+    /// makes a version for that, but each of Heddle's lanes needs an address.
+    Stepped,
     Far,
 }
 
@@ -106,7 +109,7 @@ impl Profile {
             let jumps = array.is_temporary() && outer.any(|s| self.selects(s).has(depth));
             return if jumps { Motion::Far } else { Motion::Contiguous };
         }
-        let mut bytes = 0_i64;
+        let (mut bytes, mut is_stepped) = (0_i64, false);
         for (position, (subscript, stride)) in
             access.subscripts.iter().zip(&array.strides).enumerate()
         {
@@ -118,10 +121,14 @@ impl Profile {
                 (Some(usual), Stride::Constant(stride)) if !is_indirect => {
                     bytes = bytes.saturating_add(usual.slope(depth).saturating_mul(*stride));
                 }
+                (Some(_), Stride::Variable(id)) if scop.parameters[id.0].is_increment => {
+                    is_stepped = true;
+                }
                 _ => return Motion::Far,
             }
         }
         match bytes.saturating_abs() {
+            _ if is_stepped => Motion::Stepped,
             distance if distance == ty.bytes() => Motion::Contiguous,
             distance if distance < LINE_BYTES => Motion::Near(distance),
             _ => Motion::Far,

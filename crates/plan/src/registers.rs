@@ -100,7 +100,7 @@ fn scatters(part: &Part<'_>, id: StatementId, depth: usize) -> bool {
     typed_accesses(&scop[id]).any(|(access, ty, writes)| {
         let moves_inside = |&other: &usize| other != depth && profile.moves(access).has(other);
         !writes
-            && profile.motion(scop, access, ty, depth) == Motion::Far
+            && matches!(profile.motion(scop, access, ty, depth), Motion::Far | Motion::Stepped)
             && part.free[&id].iter().any(moves_inside)
     })
 }
@@ -177,7 +177,7 @@ fn vector_counts(part: &Part<'_>, leader: StatementId, depth: usize, width: i64)
         .map(|id| {
             let is_strided = |(access, ty, _): &(&Access, _, _)| {
                 let motion = part.problem.profile(id).motion(scop, access, *ty, depth);
-                depth < scop[id].depth() && matches!(motion, Motion::Far | Motion::Near(_))
+                depth < scop[id].depth() && !matches!(motion, Motion::Fixed | Motion::Contiguous)
             };
             typed_accesses(&scop[id]).filter(is_strided).count()
         })

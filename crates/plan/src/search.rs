@@ -3,8 +3,9 @@
 //! source's own choice unless another is clearly cheaper.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use heddle_isl::Error;
 use heddle_scop::{Affine, ArrayId, StatementId};
 
@@ -45,7 +46,7 @@ impl<'a> Best<'a> {
 
     pub fn consider(&mut self, tree: Option<Tree>) {
         let Some(tree) = tree else { return };
-        let cycles = cost::cycles(self.part, &tree);
+        let cycles = cost::cycles(self.part, &tree) + cost::price_of_code(self.part, &tree);
         if self.found.as_ref().is_none_or(|(_, least)| cycles < least * self.margin) {
             self.found = Some((tree, cycles));
         }
@@ -58,13 +59,17 @@ impl<'a> Best<'a> {
 
 /// Orders a part as the source does.
 pub(crate) fn source_order(part: &Part<'_>) -> Attempt {
-    let runs = part.runs();
-    let groups = if part.allows_sequence(&runs) { runs } else { part.components(false) };
-    in_sequence(part, &groups, |run| match outermost_rows(run) {
+    in_sequence(part, &source_groups(part), |run| match outermost_rows(run) {
         Some(rows) => registers::holding_loop(run, rows, source_order),
         None if run.free.len() == 1 => leaf(run),
         None => Ok(None),
     })
+}
+
+/// The source's loops, or the finest legal sequence where those around them no longer allow that.
+fn source_groups(part: &Part<'_>) -> Vec<Vec<StatementId>> {
+    let runs = part.runs();
+    if part.allows_sequence(&runs) { runs } else { part.with_whole_records(part.components(false)) }
 }
 
 pub(crate) fn in_sequence(
@@ -89,10 +94,8 @@ pub(crate) fn outermost_rows(part: &Part<'_>) -> Option<Rows> {
 impl Search {
     /// The best order of any part.
     pub fn order(&self, part: &Part<'_>) -> Attempt {
-        let runs = part.runs();
-        let groups = if part.allows_sequence(&runs) { runs } else { part.components(false) };
         let mut pieces: Vec<Piece> = Vec::new();
-        for group in groups {
+        for group in source_groups(part) {
             let Some(distributed) = self.distribute(&part.only(&group))? else { return Ok(None) };
             for piece in distributed {
                 self.append(part, &mut pieces, piece)?;
@@ -104,7 +107,7 @@ impl Search {
     /// The cheapest way to cut one source loop into several.
     fn distribute(&self, part: &Part<'_>) -> Result<Option<Vec<Piece>>, Error> {
         let mut ways = vec![vec![part.statements().collect()]];
-        ways.extend([part.components(true), part.components(false)]);
+        ways.extend([true, false].map(|keeps| part.with_whole_records(part.components(keeps))));
         ways.dedup();
         let mut best = Best::new(part);
         for groups in &ways {

@@ -56,6 +56,11 @@ impl Target {
         Self { vector_bytes, registers, l1_bytes: l1 * KIB, l2_bytes: l2 * KIB }
     }
 
+    /// Whether there are masked loads and stores. LLVM makes up for them with a branch a lane.
+    pub fn has_masks(&self) -> bool {
+        self.vector_bytes >= 32
+    }
+
     /// Whether masked vector operations cost next to nothing, as with AVX-512.
     pub fn has_fast_masks(&self) -> bool {
         self.vector_bytes >= 64

@@ -1,11 +1,9 @@
 //! The sizes below which a plan loses to the original.
 
-use std::ops::Range;
-
 use heddle_isl::{Context, Error};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
 
-use crate::cost::is_plain_fast;
+use crate::cost::{gains_only_in_memory, is_plain_fast};
 use crate::part::Problem;
 use crate::profile::{block_size, usual_position};
 use crate::search::source_order;
@@ -21,76 +19,48 @@ const LEAST_TERMS: i64 = 4;
 const LEAST_SIDES: [i64; 2] = [72, 160];
 /// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
 const LEAST_GRID_POINTS: i64 = 400_000;
+/// The elements of a matrix that no longer fits in a second-level cache.
+const LEAST_UNCACHED_ELEMENTS: i64 = 150_000;
 
-/// Tests on the loops of the statement with the most instances.
+/// The statement with the most instances, whose loops the thresholds test.
+struct Leader<'a> {
+    problem: &'a Problem<'a>,
+    leaf: &'a Leaf<'a>,
+    /// By depth.
+    lengths: Vec<Vec<Affine>>,
+    is_plain_fast: bool,
+    gains_only_in_memory: bool,
+}
+
+/// The thresholds of `tree`. The first counts the instances.
 pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
-    let leader = problem.whole().heaviest();
-    let leaves = tree.leaves();
-    let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == leader) else {
+    let (whole, leaves) = (problem.whole(), tree.leaves());
+    let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == whole.heaviest()) else {
         return Ok(Vec::new());
     };
-    let statement = &problem.scop[leader];
+    let statement = &problem.scop[leaf.statement];
     let lengths = (0..statement.depth()).map(|depth| lengths(problem.isl, statement, depth));
-    let lengths: Vec<Vec<Affine>> = lengths.collect::<Result<_, _>>()?;
-    let along = |depths: Range<usize>, at_least: i64| Threshold {
-        factors: lengths[depths].iter().filter_map(|all| all.first().cloned()).collect(),
-        at_least,
+    let plain = source_order(&whole)?;
+    let leader = Leader {
+        problem,
+        leaf,
+        lengths: lengths.collect::<Result<_, _>>()?,
+        is_plain_fast: plain.as_ref().is_some_and(|plain| is_plain_fast(&whole, plain)),
+        gains_only_in_memory: plain
+            .as_ref()
+            .is_some_and(|plain| gains_only_in_memory(&whole, tree, plain)),
     };
-
-    let packs = leaf.packs();
-    let whole = problem.whole();
-    let is_plain_fast = source_order(&whole)?.is_some_and(|plain| is_plain_fast(&whole, &plain));
-    let is_cut_twice = leaf.windows.iter().any(|window| window.levels.len() > 1);
-    let side = LEAST_SIDES[usize::from(is_plain_fast)];
-    let work = match (packs && !leaf.windows.is_empty(), is_cut_twice) {
-        (false, _) => LEAST_WORK,
-        (true, false) => side.pow(3) / 4,
-        (true, true) => side.pow(3),
+    let mut thresholds = match leader.on_single_loop() {
+        Some(only) => vec![only],
+        None => [vec![leader.on_work()], leader.on_lengths(), leader.on_inner_work()].concat(),
     };
-    let mut thresholds = vec![along(0..lengths.len(), work)];
-    let mut require = |depth: usize, at_least: i64| {
-        let each = lengths[depth]
-            .iter()
-            .map(|length| Threshold { factors: vec![length.clone()], at_least });
-        thresholds.extend(each);
-    };
-    for level in 0..leaf.loops.len() {
-        let counter = leaf.counter(level);
-        if let Some((depth, at_least)) = counter.zip(least_length(problem.target, leaf, level)) {
-            require(depth, at_least);
-        }
-    }
-    if packs
-        && is_plain_fast
-        && let Some(depth) = leaf.counter(leaf.loops.len() - 1)
-    {
-        require(depth, LEAST_TERMS);
-    }
-    let block = block_size(statement);
-    if block > 1 && lengths.len() > 2 {
-        require(1, 3 * block);
-    }
-    if let Some(time) = time_counter(leaf).filter(|_| is_plain_fast) {
-        require(time, 3);
-        thresholds.push(along(time + 1..lengths.len(), LEAST_GRID_POINTS));
-    }
-    if packs && lengths.len() > 3 {
-        // Each of a batch of products must repay its own copies.
-        let is_side =
-            |level: &usize| leaf.loops[*level].is_axis() || !leaf.loops[*level].held.is_empty();
-        let sides = (0..leaf.loops.len()).filter(is_side).filter_map(|level| leaf.counter(level));
-        let factors = sides.filter_map(|depth| lengths[depth].first().cloned()).collect();
-        thresholds.push(Threshold { factors, at_least: LEAST_WORK / 2 });
-    }
-    if let Some(length) =
-        length_in_blocks(statement, block).filter(|_| block > 1 && lengths.len() <= 2)
-    {
-        // A single loop is cut into blocks only for threads.
-        thresholds = vec![Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK }];
-    }
-    thresholds.extend(on_bands(problem, leaf));
+    thresholds.extend(leader.on_bands().into_iter().chain(leader.on_footprint()));
     thresholds.dedup();
+    undecided(thresholds)
+}
 
+/// The first threshold and those that only the run can test, unless constant sizes miss one.
+fn undecided(thresholds: Vec<Threshold>) -> Result<Vec<Threshold>, Declined> {
     let mut open = Vec::new();
     for (index, threshold) in thresholds.into_iter().enumerate() {
         let constants = threshold.factors.iter().map(Affine::as_constant);
@@ -108,6 +78,120 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
     Ok(open)
 }
 
+impl Leader<'_> {
+    fn statement(&self) -> &Statement {
+        &self.problem.scop[self.leaf.statement]
+    }
+
+    fn along(&self, depths: impl IntoIterator<Item = usize>, at_least: i64) -> Threshold {
+        let factors = depths.into_iter().filter_map(|depth| self.lengths[depth].first().cloned());
+        Threshold { factors: factors.collect(), at_least }
+    }
+
+    /// A single loop is cut into blocks only for threads.
+    fn on_single_loop(&self) -> Option<Threshold> {
+        let block = block_size(self.statement());
+        let length = length_in_blocks(self.statement(), block)
+            .filter(|_| block > 1 && self.lengths.len() <= 2)?;
+        Some(Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK })
+    }
+
+    fn on_work(&self) -> Threshold {
+        let (windows, depth) = (&self.leaf.windows, self.lengths.len());
+        let is_cut_twice = windows.iter().any(|window| window.levels.len() > 1);
+        let side = LEAST_SIDES[usize::from(self.is_plain_fast)];
+        let work = match (self.leaf.packs() && !windows.is_empty(), is_cut_twice) {
+            (false, _) => LEAST_WORK,
+            (true, false) => side.pow(3) / 4,
+            (true, true) => side.pow(3),
+        };
+        self.along(0..depth, work)
+    }
+
+    fn on_lengths(&self) -> Vec<Threshold> {
+        let (leaf, block) = (self.leaf, block_size(self.statement()));
+        let of_level = |level| {
+            leaf.counter(level).zip(least_length(
+                self.problem.target,
+                self.statement(),
+                leaf,
+                level,
+            ))
+        };
+        let mut least: Vec<(usize, i64)> = (0..leaf.loops.len()).filter_map(of_level).collect();
+        if leaf.packs() && self.is_plain_fast {
+            least.extend(leaf.counter(leaf.loops.len() - 1).map(|terms| (terms, LEAST_TERMS)));
+        }
+        if block > 1 && self.lengths.len() > 2 {
+            least.push((1, 3 * block));
+        }
+        least.extend(time_counter(leaf).filter(|_| self.is_plain_fast).map(|time| (time, 3)));
+        let each = least.into_iter().flat_map(|(depth, at_least)| {
+            let bounds = self.lengths[depth].iter();
+            bounds.map(move |length| Threshold { factors: vec![length.clone()], at_least })
+        });
+        each.collect()
+    }
+
+    /// Each sweep of a grid must outgrow the cache, and each product of a batch repay its copies.
+    fn on_inner_work(&self) -> Vec<Threshold> {
+        let (leaf, depth) = (self.leaf, self.lengths.len());
+        let time = time_counter(leaf).filter(|_| self.is_plain_fast);
+        let grid = time.map(|time| self.along(time + 1..depth, LEAST_GRID_POINTS));
+        let is_side =
+            |level: &usize| leaf.loops[*level].is_axis() || !leaf.loops[*level].held.is_empty();
+        let sides = (0..leaf.loops.len()).filter(is_side).filter_map(|level| leaf.counter(level));
+        let product = (leaf.packs() && depth > 3).then(|| self.along(sides, LEAST_WORK / 2));
+        grid.into_iter().chain(product).collect()
+    }
+
+    /// A plan that only saves trips to memory needs an array that is not in the cache anyway.
+    fn on_footprint(&self) -> Option<Threshold> {
+        let profile = self.problem.profile(self.leaf.statement);
+        let depths = |access| -> Vec<usize> {
+            (0..self.lengths.len()).filter(|&depth| profile.moves(access).has(depth)).collect()
+        };
+        let innermost = self.lengths.len().checked_sub(1)?;
+        let largest = self.statement().accesses().map(depths);
+        let largest = largest.max_by_key(|depths| (depths.len(), depths.contains(&innermost)))?;
+        let is_needed = self.gains_only_in_memory && time_counter(self.leaf).is_none();
+        is_needed.then(|| self.along(largest, LEAST_UNCACHED_ELEMENTS))
+    }
+
+    /// A long loop whose range slides with a side of the register tile has masked iterations at
+    /// both ends.
+    fn on_bands(&self) -> Vec<Threshold> {
+        let leaf = self.leaf;
+        let Some(along) = leaf.counter(leaf.loops.len().saturating_sub(1)) else {
+            return Vec::new();
+        };
+        let extent = self.problem.profile(leaf.statement).extents[along];
+        let has_fast_masks = self.problem.target.has_fast_masks();
+        let mut thresholds = Vec::new();
+        for (level, side) in leaf.loops.iter().enumerate() {
+            let tiles = match side.kind {
+                LoopKind::Lanes { .. } if !has_fast_masks => 8,
+                LoopKind::Jam if leaf.lanes_level().is_some() && has_fast_masks => 16,
+                LoopKind::Jam if leaf.lanes_level().is_some() => 64,
+                LoopKind::Jam => 4,
+                _ => continue,
+            };
+            let across = leaf.counter(level).filter(|&it| it != along && extent > side.step as f64);
+            let Some(across) = across else { continue };
+            let ends = |sign: i64| {
+                let domain = self.statement().domain.iter();
+                domain.filter(move |end| end.slope(along) == sign && end.slope(across) != 0)
+            };
+            let widths =
+                ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
+            let at_least = tiles * side.step;
+            let widths = widths.filter(Affine::is_invariant);
+            thresholds.extend(widths.map(|width| Threshold { factors: vec![width], at_least }));
+        }
+        thresholds
+    }
+}
+
 /// The trip count of a loop that is cut into blocks, which is what its two bounds add up to.
 fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
     let ends = |sign: i64| statement.domain.iter().filter(move |end| end.slope(0) == sign * block);
@@ -115,32 +199,18 @@ fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
     sums.into_iter().find(Affine::is_invariant)
 }
 
-/// A long loop whose range slides with the lanes has masked iterations at both ends.
-fn on_bands(problem: &Problem<'_>, leaf: &Leaf<'_>) -> Vec<Threshold> {
-    let lanes = leaf.lanes_level();
-    let Some(level) = lanes.filter(|_| !problem.target.has_fast_masks()) else { return Vec::new() };
-    let (Some(across), Some(along)) = (leaf.counter(level), leaf.counter(leaf.loops.len() - 1))
-    else {
-        return Vec::new();
-    };
-    let step = leaf.loops[level].step;
-    if across == along || problem.profile(leaf.statement).extents[along] <= step as f64 {
-        return Vec::new();
-    }
-    let domain = &problem.scop[leaf.statement].domain;
-    let ends = |sign: i64| {
-        domain.iter().filter(move |end| end.slope(along) == sign && end.slope(across) != 0)
-    };
-    let widths = ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
-    widths
-        .filter(Affine::is_invariant)
-        .map(|width| Threshold { factors: vec![width], at_least: 8 * step })
-        .collect()
-}
-
 /// The length of the loop at `level` at which whole register tiles outweigh those at its edges.
-fn least_length(target: &Target, leaf: &Leaf<'_>, level: usize) -> Option<i64> {
+fn least_length(
+    target: &Target,
+    statement: &Statement,
+    leaf: &Leaf<'_>,
+    level: usize,
+) -> Option<i64> {
     let outer = leaf.loops[level];
+    let has_diagonal = statement.domain.iter().any(|edge| {
+        let bounds = |level: usize| leaf.counter(level).is_some_and(|depth| edge.slope(depth) != 0);
+        bounds(level) && (level + 1..leaf.loops.len()).any(bounds)
+    });
     let packs = leaf.packs();
     let is_innermost = level + 1 == leaf.loops.len();
     let is_crosswise = leaf.loops.last()?.kind == LoopKind::Jam;
@@ -162,6 +232,8 @@ fn least_length(target: &Target, leaf: &Leaf<'_>, level: usize) -> Option<i64> {
         LoopKind::Lanes { .. } if target.has_fast_masks() => outer.step.max(16),
         LoopKind::Lanes { .. } => (2 * outer.step).max(32),
         LoopKind::Jam if is_crosswise => (3 * (outer.step + stagger)).max(32),
+        // The iterations near a diagonal run one row at a time.
+        LoopKind::Jam if has_diagonal && leaf.lanes_level().is_some() => 10 * outer.step,
         LoopKind::Jam if is_tiled => 4 * outer.step,
         LoopKind::Jam => 2 * outer.step,
     })
@@ -191,7 +263,7 @@ pub(crate) fn on_short_loop(
                 && access.subscripts.last() == Some(&Subscript::Affine(Affine::counter(depth)))
     };
     let step = leaf.loops[level].step;
-    let least = least_length(target, leaf, level).unwrap_or(step);
+    let least = least_length(target, statement, leaf, level).unwrap_or(step);
     let (at_least, typical) = match (statement.accesses().all(is_channel), statement.depth()) {
         _ if tree.any_loop(&|outer| !outer.visits_points()) => return Ok(None),
         (true, _) => ((step / 2).max(4), 3),

@@ -263,7 +263,8 @@ impl Leaf<'_> {
         self.loops.iter().position(|outer| matches!(outer.kind, LoopKind::Lanes { .. }))
     }
 
-    pub(crate) fn packs(&self) -> bool {
+    /// Whether some loop above it copies operands.
+    pub fn packs(&self) -> bool {
         self.loops.iter().any(|outer| !outer.packed.is_empty())
     }
 

@@ -35,6 +35,8 @@ pub struct Scop {
 pub struct Parameter {
     /// What the user calls it.
     pub name: String,
+    /// Whether it is the stride of a vector, as in `x[i * inc]`, and so most likely one element.
+    pub is_increment: bool,
 }
 
 /// A scalar or pointer that is fixed while the nest runs.
@@ -268,6 +270,17 @@ impl Access {
         Access { array: self.array, subscripts: subscripts.collect() }
     }
 
+    /// The same access in a graph where each value has the id that `ids` lists for it.
+    pub fn renumbered(&self, ids: &[ValueId]) -> Access {
+        let mut access = self.clone();
+        for subscript in &mut access.subscripts {
+            if let Subscript::Computed { value, .. } = subscript {
+                *value = ids[value.0];
+            }
+        }
+        access
+    }
+
     /// Whether both are in one array, and no constant subscript tells them apart as two fields.
     pub fn may_share_field(&self, other: &Access) -> bool {
         let constant = |subscript: &Subscript| match subscript {
@@ -277,6 +290,11 @@ impl Access {
         let mut pairs = self.subscripts.iter().zip(&other.subscripts);
         self.array == other.array
             && pairs.all(|(a, b)| constant(a).zip(constant(b)).is_none_or(|(a, b)| a == b))
+    }
+
+    /// Whether the two are different fields of one record, or of two that lie a constant apart.
+    pub fn is_other_field_of(&self, other: &Access) -> bool {
+        self.array == other.array && !self.may_share_field(other) && self.is_shift_of(other)
     }
 
     /// Whether the two differ at most by constants in their subscripts.

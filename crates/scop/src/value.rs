@@ -169,6 +169,20 @@ impl Values {
         }))
     }
 
+    /// Adds every node of `other`, and returns the id that each has here. So what two statements
+    /// both compute gets one id.
+    pub fn absorb(&mut self, other: &Values) -> Vec<ValueId> {
+        let mut ids: Vec<ValueId> = Vec::new();
+        for mut node in other.nodes.iter().cloned() {
+            node.operands.iter_mut().chain(&mut node.when).for_each(|id| *id = ids[id.0]);
+            if let Operation::Read(access) = &mut node.operation {
+                *access = access.renumbered(&ids);
+            }
+            ids.push(self.add(node));
+        }
+        ids
+    }
+
     /// The nodes, operands first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (ValueId, &Node)> + ExactSizeIterator {
         self.nodes.iter().enumerate().map(|(index, node)| (ValueId(index), node))

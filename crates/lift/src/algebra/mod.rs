@@ -6,8 +6,10 @@ mod pointers;
 mod poly;
 mod prover;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use num_integer::Integer;
@@ -66,9 +68,9 @@ struct Properties {
 /// The symbols and conditions of one region, and what is known of them.
 pub struct Algebra<'isl> {
     isl: &'isl heddle_isl::Context,
-    symbols: IndexMap<Definition, Properties>,
-    literals: IndexSet<Literal>,
-    decisions: IndexSet<condition::Decision>,
+    symbols: IndexMap<Definition, Properties, RandomState>,
+    literals: IndexSet<Literal, RandomState>,
+    decisions: IndexSet<condition::Decision, RandomState>,
     combined: HashMap<[Condition; 3], Condition>,
     emptiness: HashMap<Vec<Poly>, bool>,
     ranges: HashMap<(Vec<Poly>, Poly), Option<Extent>>,
@@ -82,12 +84,12 @@ impl<'isl> Algebra<'isl> {
     pub(crate) fn new(isl: &'isl heddle_isl::Context) -> Self {
         Self {
             isl,
-            symbols: IndexMap::new(),
-            literals: IndexSet::new(),
-            decisions: IndexSet::new(),
-            combined: HashMap::new(),
-            emptiness: HashMap::new(),
-            ranges: HashMap::new(),
+            symbols: IndexMap::default(),
+            literals: IndexSet::default(),
+            decisions: IndexSet::default(),
+            combined: HashMap::default(),
+            emptiness: HashMap::default(),
+            ranges: HashMap::default(),
             facts: IndexSet::new(),
             gave_up: false,
         }
@@ -236,8 +238,23 @@ impl<'isl> Algebra<'isl> {
             // `min(i + 1, n + 1)` and `min(i, n)` share their symbol.
             let [a, b] = if a.without_offset() < b.without_offset() { [a, b] } else { [b, a] };
             let shift = b.offset();
-            Poly::from(self.symbol(Definition::Min(a - shift, b - shift))) + shift
+            self.shifted_min(&a, &b).unwrap_or_else(|| {
+                Poly::from(self.symbol(Definition::Min(a - shift, b - shift))) + shift
+            })
         }
+    }
+
+    /// A varying minimum in terms of an earlier one whose arms are as far apart. Passes write the
+    /// start of a band both as `max(i - k, 0)` and as `max(i, k) - k`, and the two must cancel.
+    fn shifted_min(&self, a: &Poly, b: &Poly) -> Option<Poly> {
+        let gap = Some(a - b).filter(|gap| self.varies(gap))?;
+        self.symbols.keys().enumerate().find_map(|(index, definition)| {
+            let Definition::Min(first, second) = definition else { return None };
+            let (like_a, _) = [(first, second), (second, first)]
+                .into_iter()
+                .find(|&(like_a, like_b)| like_a - like_b == gap)?;
+            Some(a - like_a + Symbol(index))
+        })
     }
 
     pub(crate) fn max(&mut self, a: Poly, b: Poly) -> Poly {
@@ -303,8 +320,27 @@ impl<'isl> Algebra<'isl> {
             }
             _ => match self.base(&yes).filter(|&base| self.base(&no) == Some(base)) {
                 Some(base) => self.choice(condition, yes - base, no - base) + base,
-                None => self.symbol(Definition::Choice(condition, yes, no)).into(),
+                None => self
+                    .as_extreme(condition, &yes, &no)
+                    .unwrap_or_else(|| self.symbol(Definition::Choice(condition, yes, no)).into()),
             },
+        }
+    }
+
+    /// `i > k ? i - k : 0` as the maximum that it is, since only an extreme makes a convex bound.
+    fn as_extreme(&mut self, condition: Condition, yes: &Poly, no: &Poly) -> Option<Poly> {
+        let (Literal::AtLeastZero(test), Condition::TRUE, Condition::FALSE) =
+            self.decision(condition)?
+        else {
+            return None;
+        };
+        // Where the arms are equal, the test may go either way.
+        let favours = |lead: Poly| matches!((lead - test).as_constant(), Some(0 | 1));
+        match (favours(yes - no), favours(no - yes)) {
+            _ if !self.varies(test) => None,
+            (true, _) => Some(self.max(yes.clone(), no.clone())),
+            (_, true) => Some(self.min(yes.clone(), no.clone())),
+            _ => None,
         }
     }
 

@@ -1,10 +1,11 @@
 //! Polynomials with integer coefficients.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+
 use std::ops::{Add, Mul, Neg, Sub};
 
 use num_integer::Integer;
+use smallvec::{SmallVec, smallvec};
 
 /// An unknown integer. [`crate::Algebra`] holds its definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,11 +13,11 @@ pub struct Symbol(pub(super) usize);
 
 /// A product of symbols, newest first. Monomials are ordered by degree, as long division needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Monomial(Vec<Symbol>);
+pub struct Monomial(SmallVec<[Symbol; 2]>);
 
-/// A sum of monomials with nonzero coefficients.
+/// A sum of monomials with nonzero coefficients, in ascending order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Poly(BTreeMap<Monomial, i128>);
+pub struct Poly(Vec<(Monomial, i128)>);
 
 impl Symbol {
     /// The symbol with this number, for a client that has no `Algebra`.
@@ -32,8 +33,8 @@ impl Symbol {
 
 impl Monomial {
     pub(crate) fn new(factors: impl IntoIterator<Item = Symbol>) -> Self {
-        let mut factors: Vec<Symbol> = factors.into_iter().collect();
-        factors.sort_by(|a, b| b.cmp(a));
+        let mut factors: SmallVec<_> = factors.into_iter().collect();
+        factors.sort_by(|a: &Symbol, b| b.cmp(a));
         Self(factors)
     }
 
@@ -70,12 +71,12 @@ impl Poly {
 
     /// The terms, from the constant upwards.
     pub fn terms(&self) -> impl DoubleEndedIterator<Item = (&Monomial, i128)> + ExactSizeIterator {
-        self.0.iter().map(|(monomial, &coefficient)| (monomial, coefficient))
+        self.0.iter().map(|(monomial, coefficient)| (monomial, *coefficient))
     }
 
     /// Every symbol, as often as it occurs.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> + '_ {
-        self.0.keys().flat_map(|monomial| monomial.0.iter().copied())
+        self.terms().flat_map(|(monomial, _)| monomial.0.iter().copied())
     }
 
     /// The value, if no symbol takes part.
@@ -85,7 +86,10 @@ impl Poly {
 
     /// The symbol, if it is all there is.
     pub fn as_symbol(&self) -> Option<Symbol> {
-        self.symbols().next().filter(|&symbol| *self == symbol.into())
+        match &self.0[..] {
+            [(monomial, 1)] if monomial.0.len() == 1 => Some(monomial.0[0]),
+            _ => None,
+        }
     }
 
     pub(crate) fn is_zero(&self) -> bool {
@@ -94,7 +98,7 @@ impl Poly {
 
     /// The constant term.
     pub fn offset(&self) -> i128 {
-        self.0.get(&Monomial::default()).copied().unwrap_or(0)
+        self.0.first().filter(|(monomial, _)| monomial.0.is_empty()).map_or(0, |term| term.1)
     }
 
     pub(crate) fn leading(&self) -> Option<(&Monomial, i128)> {
@@ -113,12 +117,12 @@ impl Poly {
 
     /// The greatest absolute coefficient.
     pub fn magnitude(&self) -> i128 {
-        self.0.values().map(|coefficient| coefficient.abs()).max().unwrap_or(0)
+        self.terms().map(|(_, coefficient)| coefficient.abs()).max().unwrap_or(0)
     }
 
     /// The greatest common divisor of the coefficients.
     pub fn content(&self) -> i128 {
-        self.0.values().fold(0, |divisor, coefficient| divisor.gcd(coefficient))
+        self.terms().fold(0, |divisor, (_, coefficient)| divisor.gcd(&coefficient))
     }
 
     /// Every coefficient divided by `divisor`, rounded down.
@@ -132,12 +136,12 @@ impl Poly {
 
     /// All but the constant term.
     pub fn without_offset(&self) -> Poly {
-        self - self.offset()
+        self.filter(|monomial, _| !monomial.0.is_empty())
     }
 
     /// The factor of `symbol`, which still holds `symbol` where that is squared.
     pub fn slope(&self, symbol: Symbol) -> Poly {
-        let divisor = Monomial(vec![symbol]);
+        let divisor = Monomial(smallvec![symbol]);
         self.terms().filter_map(|(m, k)| Some((m.divided_by(&divisor)?, k))).collect()
     }
 
@@ -182,11 +186,14 @@ impl Poly {
 
 impl FromIterator<(Monomial, i128)> for Poly {
     fn from_iter<Terms: IntoIterator<Item = (Monomial, i128)>>(terms: Terms) -> Self {
-        let mut sum = BTreeMap::new();
-        for (monomial, coefficient) in terms {
-            *sum.entry(monomial).or_insert(0) += coefficient;
-        }
-        sum.retain(|_, coefficient| *coefficient != 0);
+        let mut sum: Vec<(Monomial, i128)> = terms.into_iter().collect();
+        sum.sort_by(|a, b| a.0.cmp(&b.0));
+        sum.dedup_by(|later, earlier| {
+            let are_alike = later.0 == earlier.0;
+            earlier.1 += if are_alike { later.1 } else { 0 };
+            are_alike
+        });
+        sum.retain(|(_, coefficient)| *coefficient != 0);
         Self(sum)
     }
 }
@@ -199,7 +206,7 @@ impl From<i128> for Poly {
 
 impl From<Symbol> for Poly {
     fn from(symbol: Symbol) -> Self {
-        Self::term(Monomial(vec![symbol]), 1)
+        Self::term(Monomial(smallvec![symbol]), 1)
     }
 }
 

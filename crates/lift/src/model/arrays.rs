@@ -202,6 +202,7 @@ impl Modeler<'_, '_> {
         members: Vec<Member>,
         shape: Shape,
     ) -> Result<Footprint, Rejection> {
+        let increment = self.increment(&shape).filter(|_| !matches!(base, Base::Rows(..)));
         let Shape { origin, mut strides, mut subscripts, types, spans, size } = shape;
         let named = match &base {
             Base::Flat(base) | Base::Rows(base, _) => Some(*base),
@@ -247,6 +248,12 @@ impl Modeler<'_, '_> {
                 _ => Stride::Variable(self.parameter(stride)),
             });
         let strides = strides.collect();
+        if let Some(stride) = increment {
+            // Allowing for a vector that runs backwards would double the guard.
+            self.algebra.facts.insert(stride.scaled_down(stride.content()) - 1);
+            let id = self.parameter(stride);
+            self.model.scop.parameters[id.0].is_increment = true;
+        }
         let array = ArrayId(self.model.scop.arrays.len());
         let name = self.model.fresh_name(&name);
         self.model.scop.arrays.push(Array { name, storage, strides });

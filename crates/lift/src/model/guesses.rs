@@ -4,6 +4,7 @@ use heddle_llvm::Value;
 
 use super::Modeler;
 use super::arrays::Member;
+use super::dimensions::Shape;
 use crate::algebra::{Definition, Extent, Poly, Symbol};
 
 /// Where a Fortran descriptor keeps the stride, in bytes, of its first dimension.
@@ -33,6 +34,28 @@ impl Modeler<'_, '_> {
                 self.hints.guess(symbol, value.into());
             }
         }
+    }
+
+    /// The stride of a vector, which unlike that of a matrix's column is usually one element. It
+    /// is no size, the other strides are its multiples, and so is the offset of the first element.
+    pub(super) fn increment(&self, shape: &Shape) -> Option<Poly> {
+        let moves = |dimension: &usize| {
+            shape.subscripts.iter().any(|all| self.algebra.varies(&all[*dimension]))
+        };
+        let moving = (0..shape.strides.len()).filter(moves);
+        let strides: Vec<&Poly> = moving.map(|dimension| &shape.strides[dimension]).collect();
+        let &least = strides.last().filter(|_| self.promises.tries_unit_strides)?;
+        let symbol = least.scaled_down(least.content().max(1)).as_symbol()?;
+        let sources = self.algebra.leaves(&symbol.into());
+        let is_made_of_it = |poly: &Poly| self.algebra.leaves(poly).is_superset(&sources);
+        let mut offsets =
+            shape.origin.terms().filter(|(monomial, _)| !monomial.factors().is_empty());
+        let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
+        let is_increment = least.content() <= 2 * shape.size
+            && strides.iter().all(|stride| stride.divide_exactly(&symbol.into()).is_some())
+            && offsets.all(|(monomial, _)| is_made_of_it(&Poly::term(monomial.clone(), 1)))
+            && !bounds.any(is_made_of_it);
+        is_increment.then(|| least.clone())
     }
 
     /// Fortran subtracts a lower bound, which it loads, from each subscript. Where another

@@ -41,7 +41,7 @@ impl Modeler<'_, '_> {
         let (index, is_new) = self.model.parameters.insert_full(poly);
         if is_new {
             let name = self.model.fresh_name(&name.unwrap_or_else(|| format!("p{index}")));
-            self.model.scop.parameters.push(Parameter { name });
+            self.model.scop.parameters.push(Parameter { name, is_increment: false });
         }
         ParameterId(index)
     }

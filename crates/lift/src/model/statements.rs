@@ -10,6 +10,7 @@ use heddle_scop::{
     Access, ArrayId, Node, Operation, Statement, Storage, Store, Subscript, Type, ValueId, Values,
 };
 
+use super::carried::Carried;
 use super::lanes::{Lane, lane_type};
 use super::transfers::{Source, Transfer};
 use super::{Element, Modeler, Reference, ReferenceId, model_type};
@@ -49,6 +50,9 @@ pub(super) struct Statements<'m, 'a, 'isl> {
     pub joins: HashMap<Block, Vec<Edge>>,
     /// Where the phis of each other block are assigned.
     assignments: HashMap<Block, Vec<(Site, Vec<Edge>)>>,
+    pub carried: Carried,
+    /// Where the phis that are carried out of their loops get their first values.
+    early_starts: HashMap<Value, Site>,
     /// The temporaries of phis, and of values that leave their segment.
     variables: HashMap<Lane, ArrayId>,
     exports: HashMap<Lane, ArrayId>,
@@ -70,6 +74,8 @@ pub(super) fn build(modeler: &mut Modeler, results: &[Value]) -> Result<(), Reje
     modeler.model.is_plain &= errors.is_empty();
     let errno = is_ordered.then(|| modeler.model.scalar("errno", Storage::Effect));
     let mut statements = Statements {
+        carried: modeler.carried_values(),
+        early_starts: HashMap::new(),
         modeler,
         segments: Vec::new(),
         homes: HashMap::new(),
@@ -117,6 +123,12 @@ impl Statements<'_, '_, '_> {
                 return self.add_instruction(*instruction, place, sets_errno);
             }
             Event::Enter(header, edges) => {
+                for phi in header.phis() {
+                    if let Some(start) = self.carried.starts.get(&phi).cloned() {
+                        let site = self.site(&start, false);
+                        self.early_starts.insert(phi, site);
+                    }
+                }
                 let site = self.site(place, false);
                 self.assignments.entry(*header).or_default().push((site, edges.clone()));
                 self.close();
@@ -147,7 +159,8 @@ impl Statements<'_, '_, '_> {
     }
 
     fn add_phis(&mut self, block: Block, place: &Place) {
-        let site = self.site(place, !self.joins.contains_key(&block));
+        let is_carried = block.phis().any(|phi| self.carried.sources.contains_key(&phi));
+        let site = self.site(place, is_carried || !self.joins.contains_key(&block));
         self.homes.extend(block.phis().map(|phi| (phi, site.clone())));
     }
 
@@ -238,7 +251,11 @@ impl Statements<'_, '_, '_> {
 
     fn assign(&mut self, phi: Lane) -> Result<(), Rejection> {
         let block = phi.0.block().expect("a phi is in a block");
-        for (site, edges) in self.assignments[&block].clone() {
+        let mut assignments = self.assignments[&block].clone();
+        if let Some(site) = self.early_starts.get(&phi.0) {
+            assignments[0].0 = site.clone();
+        }
+        for (site, edges) in assignments {
             let value = self.merged(phi, &edges, &site)?;
             self.store_scalar(self.variables[&phi], value, &site);
         }

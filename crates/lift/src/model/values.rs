@@ -232,6 +232,9 @@ impl Statements<'_, '_, '_> {
         let opcode = value.opcode().ok_or(unsupported)?;
         let ty = lane_type(value, value)?;
         let operation = match opcode {
+            Opcode::Phi if let Some(&source) = self.carried.sources.get(&value) => {
+                return self.variable((source, lane), site);
+            }
             Opcode::Phi => {
                 return match self.joins.get(&value.block().ok_or(unsupported)?).cloned() {
                     Some(edges) => self.merged((value, lane), &edges, site),

@@ -170,10 +170,28 @@ impl Walker<'_, '_> {
             return Some(Truth { condition: Condition::FALSE, needs: term.needs });
         }
         let difference = self.difference(a, b)?;
-        Some(Truth {
-            condition: self.algebra.is_zero(&difference.poly, width(a.ty())),
-            needs: difference.needs,
-        })
+        let mut condition = self.algebra.is_zero(&difference.poly, width(a.ty()));
+        if self.tests_mode(&difference.poly, b) {
+            let flag = self.algebra.choice(condition, 1.into(), 0.into());
+            condition = self.algebra.at_least_zero(&(flag - 1));
+        }
+        Some(Truth { condition, needs: difference.needs })
+    }
+
+    /// Whether an invariant is compared with a letter or an enumerator, and no count or stride.
+    /// As a flag the test has two convex sides; as a number it has three, each with its own code.
+    fn tests_mode(&self, difference: &Poly, constant: Value) -> bool {
+        let is_counter = |leaf| match self.algebra.definition(leaf) {
+            Definition::Outer(value) => {
+                value.opcode() == Some(Opcode::Phi)
+                    && value.block().and_then(|block| self.survey.loop_headed_by(block)).is_some()
+            }
+            _ => false,
+        };
+        constant.as_int().is_some_and(|code| (32..1 << 16).contains(&code))
+            && constant.ty().bits() <= 32
+            && !self.algebra.varies(difference)
+            && !self.algebra.leaves(difference).into_iter().any(is_counter)
     }
 
     /// `a - b`, unless it depends on data or on where two objects lie.

@@ -12,13 +12,20 @@ const CYCLES_PER_FAR_LINE: f64 = 3.0;
 
 impl Estimate<'_> {
     /// A temporary that lives within one step of the lanes is laid out to suit them.
-    fn motion(&self, id: StatementId, access: &Access, ty: Type, counter: usize) -> Motion {
+    pub(super) fn motion(
+        &self,
+        id: StatementId,
+        access: &Access,
+        ty: Type,
+        counter: usize,
+    ) -> Motion {
         let owns = |(_, outer): &(usize, &Loop)| {
             matches!(outer.kind, LoopKind::Lanes { .. })
                 && self.problem.is_local(access.array, |user| outer.rows.contains_key(user))
         };
         match self.problem.profile(id).motion(self.problem.scop, access, ty, counter) {
             Motion::Far if self.loops.iter().any(owns) => Motion::Contiguous,
+            Motion::Stepped if self.is_plain => Motion::Contiguous,
             motion => motion,
         }
     }
@@ -47,8 +54,7 @@ impl Estimate<'_> {
                         * vectors
                 }
                 Motion::Near(bytes)
-                    if bytes <= 4 * ty.bytes()
-                        && !self.problem.scop[id].writes().any(|w| w == access) =>
+                    if bytes <= 4 * ty.bytes() && self.shuffles_gaps(id, access) =>
                 {
                     1.2 * (bytes / ty.bytes()) as f64 * vectors
                 }
@@ -57,9 +63,35 @@ impl Estimate<'_> {
                 Motion::Far if access.subscripts.iter().any(|s| usual_position(s).is_none()) => {
                     2.0 * lanes
                 }
-                Motion::Far => 0.9 * lanes,
+                Motion::Far | Motion::Stepped => 0.9 * lanes,
             }
         })
+    }
+
+    /// Whether fields of short records move as whole vectors. A store must mask the other fields.
+    fn shuffles_gaps(&self, id: StatementId, access: &Access) -> bool {
+        self.problem.target.has_fast_masks() && !self.is_plain
+            || self.problem.scop[id].writes().all(|write| write != access)
+    }
+
+    /// Whether all that the innermost loop loads and stores comes in pairs of fields, as complex
+    /// numbers do. LLVM then puts each pair into one vector.
+    pub(super) fn moves_in_pairs(&self, statements: &[StatementId]) -> bool {
+        let scop = self.problem.scop;
+        let mut accesses: Vec<&Access> = Vec::new();
+        for &id in statements {
+            let Some((counter, _)) = self.shape(&self.levels(id)).inner else { return false };
+            let moves = |access: &&Access| {
+                !scop[access.array].is_temporary()
+                    && self.problem.profile(id).moves(access).has(counter)
+            };
+            accesses.extend(scop[id].accesses().filter(moves));
+        }
+        let has_one_partner = |access: &&Access| {
+            let mut partners = accesses.iter().filter(|other| other.is_other_field_of(access));
+            partners.next().is_some_and(|first| partners.all(|other| first.may_share_field(other)))
+        };
+        !accesses.is_empty() && accesses.iter().all(has_one_partner)
     }
 
     fn is_transposed(&self, id: StatementId, access: &Access, ty: Type, shape: Shape) -> bool {
@@ -81,7 +113,9 @@ impl Estimate<'_> {
         let lines: f64 = axes
             .map(|(counter, points)| match motion(counter) {
                 Motion::Fixed => 1.0,
-                Motion::Contiguous => (points * ty.bytes() as f64 / LINE_BYTES as f64).max(1.0),
+                Motion::Contiguous | Motion::Stepped => {
+                    (points * ty.bytes() as f64 / LINE_BYTES as f64).max(1.0)
+                }
                 Motion::Near(bytes) => (points * bytes as f64 / LINE_BYTES as f64).max(1.0),
                 Motion::Far => points,
             })

@@ -3,6 +3,7 @@
 
 mod accesses;
 mod operations;
+mod size;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -14,10 +15,13 @@ use crate::profile::{Counters, Motion, typed_accesses};
 use crate::threads::can_share;
 use crate::{Freedom, Loop, LoopKind, Side, Tree, Window};
 use operations::Pressure;
+pub(crate) use size::price_of_code;
 
 const CYCLES_TO_START_A_LOOP: f64 = 4.0;
 const CYCLES_TO_FORK: f64 = 10_000.0;
 const SHARE_OF_ONE_THREAD: f64 = 0.4;
+/// The instructions that are left when pairs of them become one.
+const SHARE_IN_PAIRS: f64 = 0.55;
 /// People skip loops when they expect sparse data.
 const SHARE_NOT_SKIPPED: f64 = 0.1;
 
@@ -28,15 +32,20 @@ pub(crate) fn cycles(part: &Part<'_>, tree: &Tree) -> f64 {
 
 /// The same for code as the plain compiler leaves it.
 pub(crate) fn plain_cycles(part: &Part<'_>, tree: &Tree) -> f64 {
-    let vectorizes = part.problem.settings.plain_vectorizes;
-    Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.total(tree)
+    Estimate::plain(part, part.problem.settings.plain_vectorizes).total(tree)
 }
 
 /// Whether the plain compiler's code is vector code, and so fast while its data is in the cache.
 pub(crate) fn is_plain_fast(part: &Part<'_>, tree: &Tree) -> bool {
-    let cycles =
-        |vectorizes| Estimate { vectorizes, may_fork: false, ..Estimate::new(part) }.body(tree);
+    let cycles = |vectorizes| Estimate::plain(part, vectorizes).body(tree);
     cycles(part.problem.settings.plain_vectorizes) < 0.85 * cycles(false)
+}
+
+/// Whether `tree` gains only by saving trips to memory, and nothing against `plain` in the cache.
+pub(crate) fn gains_only_in_memory(part: &Part<'_>, tree: &Tree, plain: &Tree) -> bool {
+    let cached = |estimate, tree| Estimate { waits_for_memory: false, ..estimate }.body(tree);
+    let plain = cached(Estimate::plain(part, part.problem.settings.plain_vectorizes), plain);
+    cached(Estimate::new(part), tree) > 0.95 * plain
 }
 
 struct Estimate<'a> {
@@ -45,8 +54,12 @@ struct Estimate<'a> {
     loops: Vec<(usize, &'a Loop)>,
     windows: Vec<&'a Window>,
     loops_seen: usize,
+    /// Whether the code is the plain compiler's.
+    is_plain: bool,
     /// Whether LLVM vectorizes simple innermost loops.
     vectorizes: bool,
+    /// Whether the data is too large for the cache.
+    waits_for_memory: bool,
     /// Whether the next loop that threads can share will be shared.
     may_fork: bool,
     /// Whether several threads, each with its own path to memory, run the current node.
@@ -89,11 +102,17 @@ impl<'a> Estimate<'a> {
             loops: (1..).zip(part.loops.iter().map(|outer| &**outer)).collect(),
             windows: Vec::new(),
             loops_seen: part.loops.len(),
+            is_plain: false,
+            waits_for_memory: true,
             vectorizes: true,
             may_fork: part.may_fork(),
             is_shared: part.problem.settings.parallel && !part.may_fork(),
             traffic: BTreeMap::new(),
         }
+    }
+
+    fn plain(part: &'a Part<'a>, vectorizes: bool) -> Self {
+        Self { is_plain: true, vectorizes, may_fork: false, ..Self::new(part) }
     }
 
     fn total(mut self, tree: &'a Tree) -> f64 {
@@ -164,9 +183,25 @@ impl<'a> Estimate<'a> {
     }
 
     fn straight_line(&mut self, statements: &[StatementId], is_innermost: bool) -> f64 {
+        let by_llvm = if is_innermost { self.lanes_from_llvm(statements) } else { None };
+        let cycles = self.iterations(statements, is_innermost, by_llvm, 1.0);
+        let is_paired = self.is_plain && self.vectorizes && is_innermost;
+        if !(is_paired && self.moves_in_pairs(statements)) {
+            return cycles;
+        }
+        cycles.min(self.iterations(statements, is_innermost, None, SHARE_IN_PAIRS))
+    }
+
+    /// `by_llvm` is the number of instances in one iteration, if LLVM vectorizes the loop.
+    fn iterations(
+        &mut self,
+        statements: &[StatementId],
+        is_innermost: bool,
+        by_llvm: Option<f64>,
+        share_of_instructions: f64,
+    ) -> f64 {
         let mut pressure = Pressure::default();
         let mut iterations = 0.0_f64;
-        let by_llvm = if is_innermost { self.lanes_from_llvm(statements) } else { None };
         for &id in statements {
             let levels = self.levels(id);
             let mut shape = self.shape(&levels);
@@ -182,14 +217,17 @@ impl<'a> Estimate<'a> {
             }
             self.add_traffic(id, &levels);
         }
-        let Pressure { arithmetic, mut transfers, stalls, latency, registers } = pressure;
+        let Pressure { arithmetic, mut transfers, stalls, latency, registers, invariants } =
+            pressure;
         if is_innermost && by_llvm.is_none() {
-            transfers += 2.0 * (registers + 3.0 - self.problem.target.registers as f64).max(0.0);
+            let spare = self.problem.target.registers as f64 - 3.0 - registers;
+            transfers += 2.0 * (-spare).max(0.0) + 0.5 * (invariants - spare.max(0.0)).max(0.0);
         }
+        let stalls = if self.waits_for_memory { stalls } else { 0.0 };
         let ports = arithmetic.max(transfers) + 0.3 * arithmetic.min(transfers) + 0.3;
         let share =
             if statements.iter().all(|&id| self.skips_loop(id)) { SHARE_NOT_SKIPPED } else { 1.0 };
-        share * iterations * (ports + stalls).max(latency)
+        share * iterations * (share_of_instructions * ports + stalls).max(latency)
     }
 
     /// Whether one test of the data, as in `if (x != 0)`, can skip the whole innermost loop.
@@ -215,7 +253,7 @@ impl<'a> Estimate<'a> {
             let (statement, profile) = (&scop[id], self.problem.profile(id));
             let counter = self.levels(id).last()?.counter?;
             let is_simple = typed_accesses(statement).all(|(access, ty, _)| {
-                profile.motion(scop, access, ty, counter) != Motion::Far
+                !matches!(self.motion(id, access, ty, counter), Motion::Far | Motion::Stepped)
                     && access.computed_subscripts().all(|value| !profile.varies(value).has(counter))
             });
             let calls = statement.values.iter().any(|(_, node)| is_call(node));

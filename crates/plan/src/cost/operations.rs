@@ -1,6 +1,6 @@
 //! What one iteration of an innermost loop computes, and how long its chains are.
 
-use heddle_scop::{Access, Binary, Node, Operation, StatementId, Type, ValueId};
+use heddle_scop::{Access, Binary, Node, Operation, StatementId, Store, Type, ValueId};
 
 use super::{Estimate, Shape, is_call};
 use crate::Freedom;
@@ -17,6 +17,8 @@ pub(super) struct Pressure {
     pub latency: f64,
     /// Values that stay live throughout the loop.
     pub registers: f64,
+    /// Those that it only reads. Without a register, each costs a load.
+    pub invariants: f64,
 }
 
 impl Estimate<'_> {
@@ -61,14 +63,19 @@ impl Estimate<'_> {
                 pressure.stalls += self.stall(id, &store.access, ty, shape);
             }
         }
+        let is_hoisted = self.hoisted(id, neighbours, shape);
         let (mut lines, mut loaded): (Vec<&Access>, Vec<&Access>) = <_>::default();
         for (value, node) in statement.values.iter().rev() {
             let varies = profile.varies(value);
-            let is_hoisted = shape.inner.is_some_and(|(counter, _)| !varies.has(counter));
-            if !(needed[value.0] || is_call(node)) || is_hoisted {
+            if !(needed[value.0] || is_call(node)) {
                 continue;
             }
             let (rows, lanes, vectors) = shape.copies(varies);
+            if is_hoisted[value.0] {
+                let is_accumulator = matches!(&node.operation, Operation::Read(read) if statement.writes().any(|it| it == read));
+                pressure.invariants += if is_accumulator { 0.0 } else { rows * vectors };
+                continue;
+            }
             if self.is_packed(id, value) {
                 pressure.transfers += 0.5 * rows * vectors;
                 continue;
@@ -115,6 +122,23 @@ impl Estimate<'_> {
         }
     }
 
+    /// For each node, whether the innermost loop need not compute it.
+    fn hoisted(&self, id: StatementId, neighbours: &[StatementId], shape: Shape) -> Vec<bool> {
+        let (scop, profile) = (self.problem.scop, self.problem.profile(id));
+        let (mut hoisted, mut is_updated) = (Vec::new(), Vec::new());
+        for (value, node) in scop[id].values.iter() {
+            let has_new_operand = node.inputs().any(|input| is_updated[input.0]);
+            let mut writes = neighbours.iter().flat_map(|&other| scop[other].writes());
+            let is_written =
+                matches!(&node.operation, Operation::Read(read) if writes.any(|it| it == read));
+            is_updated.push(has_new_operand || is_written);
+            let is_fixed =
+                shape.inner.is_some_and(|(counter, _)| !profile.varies(value).has(counter));
+            hoisted.push(is_fixed && !has_new_operand);
+        }
+        hoisted
+    }
+
     /// The latency from what one iteration writes to what the next one writes.
     pub(super) fn recurrence(
         &self,
@@ -126,7 +150,13 @@ impl Estimate<'_> {
         let is_ordered = self.loops.last().is_some_and(|(_, l)| l.freedom != Freedom::Parallel);
         let Some((counter, _)) = shape.inner.filter(|_| is_ordered) else { return 0.0 };
         let statement = &scop[id];
-        let writes = || neighbours.iter().flat_map(|&other| scop[other].writes());
+        // Only a chain that comes back to its start holds up the next iteration.
+        let cycle = self.fed_by(id, neighbours);
+        let writes = || cycle.iter().flat_map(|&other| scop[other].writes());
+        let is_read = |store: &&Store| {
+            let mut reads = cycle.iter().flat_map(|&other| scop[other].reads());
+            reads.any(|(_, read)| read.may_share_field(&store.access))
+        };
         let mut ready: Vec<Option<f64>> = Vec::new();
         for (_, node) in statement.values.iter() {
             ready.push(match &node.operation {
@@ -139,7 +169,7 @@ impl Estimate<'_> {
                 }
             });
         }
-        let chains = statement.stores.iter().filter_map(|store| {
+        let chains = statement.stores.iter().filter(is_read).filter_map(|store| {
             // Jammed rows that update one element, or follow the recurrence, wait for each other.
             let shared = shape
                 .jam
@@ -147,6 +177,23 @@ impl Estimate<'_> {
             Some(ready[store.value.0]? * shared.map_or(1.0, |jam| jam.1))
         });
         chains.fold(0.0, f64::max)
+    }
+
+    /// The statement, and those of `neighbours` that its results may reach.
+    fn fed_by(&self, id: StatementId, neighbours: &[StatementId]) -> Vec<StatementId> {
+        let scop = self.problem.scop;
+        let mut reached = vec![id];
+        let mut visited = 0;
+        while let Some(&source) = reached.get(visited) {
+            visited += 1;
+            for &sink in neighbours {
+                let is_fed = |(_, read)| scop[source].writes().any(|it| it.may_share_field(read));
+                if !reached.contains(&sink) && scop[sink].reads().any(is_fed) {
+                    reached.push(sink);
+                }
+            }
+        }
+        reached
     }
 }
 

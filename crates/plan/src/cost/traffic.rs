@@ -84,7 +84,7 @@ fn footprint(
             _ => 1.0 + counters().map(|depth| extents[depth] - 1.0).sum::<f64>(),
         };
         match counters().next_back().map(|depth| profile.motion(problem.scop, access, ty, depth)) {
-            Some(Motion::Contiguous) => run_bytes *= span,
+            Some(Motion::Contiguous | Motion::Stepped) => run_bytes *= span,
             Some(Motion::Near(bytes)) => run_bytes = run_bytes.max(bytes as f64 * span),
             _ => runs *= span,
         }

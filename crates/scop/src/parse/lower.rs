@@ -402,7 +402,10 @@ impl Builder {
     }
 
     fn parameter(&mut self, name: &str) -> ParameterId {
-        ParameterId(intern(&mut self.scop.parameters, Parameter { name: name.to_string() }))
+        ParameterId(intern(
+            &mut self.scop.parameters,
+            Parameter { name: name.to_string(), is_increment: false },
+        ))
     }
 
     fn input(&mut self, name: String, ty: Type) -> InputId {
