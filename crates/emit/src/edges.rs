@@ -1,16 +1,21 @@
 //! Register tiles at the edge of a domain, in which only some points run.
 
+use std::collections::BTreeMap;
+
 use heddle_llvm::{IntPredicate, Opcode, Value};
-use heddle_scop::{Access, Affine, Polyhedron, Subscript};
+use heddle_scop::{Access, Affine, Polyhedron, Subscript, Type};
 
 use crate::generator::{Generator, Tile, llvm_type};
 use crate::memory::{Element, Spread};
-use crate::program::{JAM, LANE, Layout, ONE_LANE, Work};
+use crate::program::{JAM, LANE, ONE_LANE, Unrolling, Work};
 use crate::work::{Point, in_lane};
 
 impl Generator<'_> {
     /// Edges are rare, so their rows are unrolled only where each has registers of its own.
     pub fn masked_tile(&mut self, work: &Work) {
+        if self.prefers_stack(work) {
+            return self.on_stack(&[work], |generator| generator.masked_tile(work));
+        }
         let has_row_registers = self.has_registers_along(work, JAM);
         if has_row_registers || self.tile.rows == 1 {
             return (0..self.tile.rows).for_each(|row| self.masked_row(work, Some(row)));
@@ -20,21 +25,22 @@ impl Generator<'_> {
             generator.masked_row(work, None);
             generator.frame.counters.remove(&JAM);
         });
-        self.mark_loop(latch, true, None);
+        self.mark_loop(latch, Unrolling::None, None);
     }
 
     fn masked_row(&mut self, work: &Work, row: Option<i64>) {
         let (of_lanes, of_rows): (Vec<Affine>, Vec<Affine>) =
             work.mask.iter().cloned().partition(|constraint| constraint.slope(LANE) != 0);
-        if self.prefers_scalars(work) {
-            return self.scalar_row(work, row, &of_rows, &of_lanes);
-        }
         let point = |first_lane| Point::new(work, row, Some(first_lane), None, false);
         let mut points: Vec<Point<'_>> = self.first_lanes().map(point).collect();
+        if work.pads {
+            points.iter_mut().for_each(|point| self.store_zeros(point));
+        }
+        let may_unpack = !of_lanes.is_empty() && !self.has_registers_along(work, LANE);
+        if may_unpack && self.prefers_scalars(work) {
+            return self.scalar_row(work, row, &of_rows, &of_lanes);
+        }
         for point in &mut points {
-            if work.pads {
-                self.store_zeros(point);
-            }
             let masks = of_lanes.iter().map(|c| self.lanes_within(&point.localize(c)));
             point.mask = masks.reduce(|all, mask| self.and(all, mask));
         }
@@ -71,36 +77,55 @@ impl Generator<'_> {
                 generator.run(&mut point());
                 generator.frame.counters.remove(&ONE_LANE);
             });
-            generator.mark_loop(latch, true, None);
+            generator.mark_loop(latch, Unrolling::None, None);
         });
         self.tile = tile;
     }
 
-    /// Whether the lanes may run one by one, and masks would be slower.
+    /// Whether masks would be slower than the lanes one by one, or far more code.
     fn prefers_scalars(&self, work: &Work) -> bool {
-        let is_scattered = |(access, value): (&Access, heddle_scop::ValueId)| {
-            let ty = llvm_type(self.context, work.statement.values[value].ty);
-            let element = Element { access: access.clone(), computed: Default::default() };
-            access.computed_subscripts().next().is_some()
-                || !self.is_in_registers(access)
-                    && matches!(self.spread(&element, ty), Spread::Strided(_) | Spread::Scattered)
+        let target = self.unit.site.target;
+        let is_staged = work.accesses().iter().any(|(access, _)| self.is_on_stack(access));
+        let masks_serve = target.has_fast_masks() || target.has_masks() && (work.pads || is_staged);
+        let is_scattered = self.scatters(work) && (work.is_copy() || !is_staged);
+        self.tile.width > 1 && (is_scattered || !masks_serve && self.needs_masks(work))
+    }
+
+    /// Whether the lanes that do not run must be kept from some memory.
+    pub fn needs_masks(&self, work: &Work) -> bool {
+        self.masked_spreads(work).iter().any(|spread| *spread != Spread::Uniform)
+    }
+
+    pub fn scatters(&self, work: &Work) -> bool {
+        let is_scattered = |spread: &Spread| match spread {
+            Spread::Strided(_) => !self.masks_gaps(),
+            _ => *spread == Spread::Scattered,
         };
-        let reads = work.used_reads().into_iter().map(|(id, read)| (read, id));
-        let writes = work.statement.stores.iter().map(|store| (&store.access, store.value));
-        self.tile.width > 1
-            && !work.pads
-            && !self.has_registers_along(work, LANE)
-            && (!self.unit.site.target.has_fast_masks() || reads.chain(writes).any(is_scattered))
+        self.masked_spreads(work).iter().any(is_scattered)
     }
 
-    fn has_registers_along(&self, work: &Work, side: usize) -> bool {
+    /// How the lanes lie in each access that a mask would apply to.
+    fn masked_spreads(&self, work: &Work) -> Vec<Spread> {
+        let mut accesses = work.accesses();
+        accesses.retain(|(access, _)| {
+            let is_read = work.statement.writes().all(|write| write != *access);
+            let is_private = self.is_in_registers(access) || self.is_on_stack(access);
+            !(is_private || is_read && self.is_padded(access))
+        });
+        let spread = |(access, ty): (&Access, Type)| {
+            if access.computed_subscripts().next().is_some() {
+                return Spread::Scattered;
+            }
+            let element = Element { access: access.clone(), computed: BTreeMap::new() };
+            self.spread(&element, llvm_type(self.context, ty))
+        };
+        accesses.into_iter().map(spread).collect()
+    }
+
+    pub fn has_registers_along(&self, work: &Work, side: usize) -> bool {
         let moves = |s: &Subscript| matches!(s, Subscript::Affine(s) if s.slope(side) != 0);
-        let mut accesses = work.sources.values().chain(work.statement.writes());
-        accesses.any(|access| self.is_in_registers(access) && access.subscripts.iter().any(moves))
-    }
-
-    fn is_in_registers(&self, access: &Access) -> bool {
-        matches!(self.unit.program.scratch.get(&access.array), Some(Layout::Registers))
+        let mut accesses = work.accesses().into_iter();
+        accesses.any(|(it, _)| self.is_in_registers(it) && it.subscripts.iter().any(moves))
     }
 
     /// The lanes in which a localized constraint holds.

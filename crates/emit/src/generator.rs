@@ -12,7 +12,7 @@ use crate::buffers::Address;
 use crate::columns::Columns;
 use crate::function::Functions;
 use crate::marks::AliasScopes;
-use crate::program::{Code, Lookahead, Loop, Program};
+use crate::program::{Code, Lookahead, Loop, Program, Unrolling};
 use crate::threads::Pipeline;
 
 /// What all functions of one nest share.
@@ -60,6 +60,8 @@ pub(crate) struct Generator<'a> {
     pub skipped_calls: Option<Value>,
     /// Values that are known to be in memory, since the last branch.
     pub known: Vec<(Access, Value)>,
+    /// Values that a later row of the tile replaces, and that never reach memory.
+    pub passed_down: Vec<(Access, Value)>,
     pub columns: Columns,
     /// In a run of whole jammed tiles that may hand their stores on: whether this is the first.
     pub first_of_run: Option<Value>,
@@ -115,6 +117,7 @@ impl<'a> Generator<'a> {
             registers: BTreeMap::new(),
             skipped_calls: None,
             known: Vec::new(),
+            passed_down: Vec::new(),
             columns: Columns::default(),
             first_of_run: None,
             lookahead: None,
@@ -199,7 +202,7 @@ impl<'a> Generator<'a> {
             let resume = generator.whole_version(inner, start, whole_to);
             generator.builder.store(resume, next, 8);
         });
-        self.mark_loop(passes, true, None);
+        self.mark_loop(passes, Unrolling::None, None);
     }
 
     /// Runs the unmasked body, and returns the iteration at which the masked one must go on.
@@ -226,7 +229,17 @@ impl<'a> Generator<'a> {
 
     fn version(&mut self, inner: &Loop, first: Value, last: Value, is_whole: bool) {
         self.tile.is_whole = Some(is_whole);
-        self.marked_loop(inner, first, last);
+        let works = inner.body.works();
+        let moves_to_stack = !is_whole
+            && inner.shape.kind == LoopKind::Serial
+            && works.iter().any(|work| self.prefers_stack(work))
+            && works.iter().all(|work| self.fits_stack(work));
+        if !moves_to_stack {
+            return self.marked_loop(inner, first, last);
+        }
+        self.when(self.at_most(first, last), |generator| {
+            generator.on_stack(&works, |generator| generator.marked_loop(inner, first, last));
+        });
     }
 
     fn marked_loop(&mut self, inner: &Loop, first: Value, last: Value) {
@@ -252,8 +265,16 @@ impl<'a> Generator<'a> {
         self.groups.retain(|&open| Some(open) != group);
         let group = group.filter(|_| shape.level >= self.reuses_below);
         self.reuses_below = self.reuses_below.max(reused_before);
-        let is_finished = self.tile.rows * self.tile.width > 1 || shape.is_finished;
-        self.mark_loop(latch, is_finished, group);
+        let is_tile = self.tile.rows * self.tile.width > 1;
+        let unrolling = if is_tile { Unrolling::None } else { shape.unrolling };
+        if unrolling == Unrolling::Free && !inner.body.has_loops() {
+            self.unit.functions.leave_to_llvm(self.function);
+        }
+        self.mark_loop(latch, unrolling, group);
+        // The register allocator must favour the whole tiles over their edges.
+        if let Some(is_whole) = self.tile.is_whole.filter(|_| !inner.body.has_loops()) {
+            latch.with_weights(if is_whole { [255, 1] } else { [3, 1] });
+        }
     }
 
     fn limits(&self, inner: &Loop) -> (Value, Value) {

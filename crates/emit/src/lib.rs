@@ -1,5 +1,6 @@
 //! Turns a checked plan into a fresh LLVM function. Nothing that existed before is changed.
 
+mod addresses;
 mod buffers;
 mod columns;
 mod conditions;
@@ -14,6 +15,8 @@ mod marks;
 mod memory;
 mod operations;
 mod program;
+mod stack;
+mod strided;
 mod threads;
 mod work;
 
@@ -23,6 +26,7 @@ use heddle_llvm::{Analyses, Function, Module, Value};
 use heddle_plan::Target;
 use heddle_scop::Threshold;
 
+pub use function::FINISHED;
 use function::Functions;
 use generator::{Generator, Unit};
 

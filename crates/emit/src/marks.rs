@@ -6,7 +6,7 @@ use heddle_llvm::{Context, Metadata, Value};
 use heddle_scop::{ArrayId, Scop};
 
 use crate::generator::Generator;
-use crate::program::{Layout, Program};
+use crate::program::{Layout, Program, Unrolling};
 
 /// The guard has shown that a written array overlaps nothing else, so each gets a scope.
 pub(crate) struct AliasScopes {
@@ -48,16 +48,22 @@ impl Generator<'_> {
         access
     }
 
-    pub fn mark_loop(&self, latch: Value, is_finished: bool, group: Option<Metadata>) {
+    pub fn mark_loop(&self, latch: Value, unrolling: Unrolling, group: Option<Metadata>) {
         let property = |name: &str, operand: Option<Metadata>| {
             let operands: Vec<Metadata> =
                 [self.context.metadata_string(name)].into_iter().chain(operand).collect();
             self.context.node(&operands)
         };
         let mut properties = vec![property("llvm.loop.mustprogress", None)];
-        if is_finished {
-            let one = self.context.int_type(32).const_int(1).as_metadata();
-            properties.push(property("llvm.loop.isvectorized", Some(one)));
+        let one = self.context.int_type(32).const_int(1).as_metadata();
+        match unrolling {
+            Unrolling::Free => {}
+            Unrolling::OneVector => {
+                properties.push(property("llvm.loop.interleave.count", Some(one)))
+            }
+            Unrolling::None => properties.push(property("llvm.loop.isvectorized", Some(one))),
+        }
+        if unrolling != Unrolling::Free {
             properties.push(property("llvm.loop.unroll.disable", None));
         }
         properties.extend(group.map(|group| property("llvm.loop.parallel_accesses", Some(group))));

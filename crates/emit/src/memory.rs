@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use heddle_llvm::{IntPredicate, Type, Value};
+use heddle_llvm::{Type, Value};
 use heddle_scop::{Access, Affine, Storage, Stride, Subscript, ValueId};
 
 use crate::generator::Generator;
-use crate::program::{LANE, Layout, Lookahead, ONE_LANE};
-use crate::work::in_lane;
+use crate::program::{LANE, Layout, Lookahead, ONE_LANE, Unrolling};
 
 /// An access at one point, in which `LANE` counts the lanes of one vector.
 pub(crate) struct Element {
@@ -27,7 +26,7 @@ pub(crate) enum Spread {
 }
 
 /// The model does not say how the user's arrays are aligned, and no target of ours cares.
-const ALIGNMENT: u32 = 1;
+pub(crate) const ALIGNMENT: u32 = 1;
 
 impl Generator<'_> {
     /// `is_certain` says that the load runs wherever its statement does.
@@ -41,13 +40,17 @@ impl Generator<'_> {
         if let Some((slot, ty)) = self.register(element, ty) {
             return self.builder.load(ty, slot, ALIGNMENT);
         }
-        if let Some(&(_, value)) = self.known.iter().find(|(access, _)| *access == element.access) {
+        let mut at_hand = self.passed_down.iter().rev().chain(&self.known);
+        if let Some(&(_, value)) = at_hand.find(|(access, _)| *access == element.access) {
             return value;
         }
         let array = Some(element.access.array);
         let vector = ty.vector(self.tile.width as u32);
         let spread = self.spread(element, ty);
-        let mask = mask.filter(|_| !(is_certain && spread == Spread::Uniform));
+        let is_harmless = self.is_padded(&element.access)
+            || self.is_on_stack(&element.access)
+            || is_certain && spread == Spread::Uniform;
+        let mask = mask.filter(|_| !is_harmless);
         let value = match spread {
             Spread::Uniform => {
                 let address = self.address_or_sink(element, 0, mask.map(|mask| self.any(mask)));
@@ -55,6 +58,9 @@ impl Generator<'_> {
             }
             Spread::Strided(stride) if mask.is_none() && !self.is_sanitized() => {
                 self.load_strided(element, ty, stride)
+            }
+            Spread::Strided(stride) if self.masks_gaps() => {
+                self.load_between_gaps(element, ty, stride, mask)
             }
             Spread::Strided(_) | Spread::Scattered if self.rolls(element, ty, mask) => {
                 let buffer = self.each_lane(element, ty, mask, |generator, address, place| {
@@ -78,12 +84,7 @@ impl Generator<'_> {
                 let loaded = match mask {
                     None => self.builder.load(vector, start, ALIGNMENT),
                     Some(mask) => {
-                        let arguments = [start, self.in_memory_order(mask, &spread), vector.null()];
-                        self.builder.intrinsic(
-                            "llvm.masked.load",
-                            &[vector, start.ty()],
-                            &arguments,
-                        )
+                        self.masked_load(vector, start, self.in_memory_order(mask, &spread))
                     }
                 };
                 self.in_memory_order(self.mark_access(loaded, array), &spread)
@@ -95,27 +96,13 @@ impl Generator<'_> {
         value
     }
 
-    /// Loads whole vectors from the first lane's element to the last one's, and drops the gaps.
-    fn load_strided(&mut self, element: &Element, ty: Type, stride: u32) -> Value {
-        let width = self.tile.width as u32;
-        let (start, vector) = (self.address(element, 0, None), ty.vector(width));
-        let span = (width - 1) * stride + 1;
-        let mut gathered = vector.poison();
-        for first in (0..span).step_by(width as usize).map(|first| first.min(span - width)) {
-            let address = self.builder.gep(ty, start, &[self.int(first.into())]);
-            let part = self.builder.load(vector, address, ALIGNMENT);
-            let pick = |lane: u32| match (lane * stride).checked_sub(first) {
-                Some(place) if place < width => width + place,
-                _ => lane,
-            };
-            let lanes: Vec<u32> = (0..width).map(pick).collect();
-            gathered = self.builder.shuffle(
-                gathered,
-                self.mark_access(part, Some(element.access.array)),
-                &lanes,
-            );
-        }
-        gathered
+    pub fn masked_load(&self, vector: Type, start: Value, mask: Value) -> Value {
+        let types = [vector, start.ty()];
+        self.builder.intrinsic("llvm.masked.load", &types, &[start, mask, vector.null()])
+    }
+
+    pub fn masked_store(&self, data: Value, start: Value, mask: Value) -> Value {
+        self.builder.intrinsic("llvm.masked.store", &[data.ty(), start.ty()], &[data, start, mask])
     }
 
     /// Whether a loop visits the scattered lanes. Written out, those at the edges of large register
@@ -145,7 +132,7 @@ impl Generator<'_> {
             visit(generator, address, generator.builder.gep(ty, buffer, &[lane]));
             generator.frame.counters.remove(&ONE_LANE);
         });
-        self.mark_loop(latch, true, None);
+        self.mark_loop(latch, Unrolling::None, None);
         self.reuses_below = usize::MAX;
         buffer
     }
@@ -155,11 +142,6 @@ impl Generator<'_> {
         let room = self.context.int_type(64).array(64);
         let buffer = self.lane_buffer.unwrap_or_else(|| self.stack_slot(room));
         *self.lane_buffer.insert(buffer)
-    }
-
-    /// A sanitizer would take a load of the gaps between elements for a fault.
-    fn is_sanitized(&self) -> bool {
-        ["sanitize_address", "sanitize_thread"].iter().any(|name| self.function.has_attribute(name))
     }
 
     /// Some lane of the row must run.
@@ -173,10 +155,18 @@ impl Generator<'_> {
             self.builder.store(value, slot, ALIGNMENT);
             return;
         }
+        if let Some(mask) = mask.filter(|_| self.is_on_stack(&element.access)) {
+            let old = self.load(element, ty, None, true);
+            let [mask, value, old] = self.alike([mask, value, old]);
+            return self.store(element, self.builder.select(mask, value, old), None);
+        }
         let array = Some(element.access.array);
         let spread = self.spread(element, ty);
         let value = if self.tile.width > 1 { self.broadcast(value) } else { value };
         match spread {
+            Spread::Strided(stride) if self.masks_gaps() => {
+                self.store_between_gaps(element, value, stride, mask)
+            }
             Spread::Strided(_) | Spread::Scattered if self.rolls(element, ty, mask) => {
                 let buffer = self.lane_buffer();
                 self.builder.store(value, buffer, ALIGNMENT);
@@ -205,12 +195,7 @@ impl Generator<'_> {
                 let store = match mask {
                     None => self.builder.store(data, start, ALIGNMENT),
                     Some(mask) => {
-                        let arguments = [data, start, self.in_memory_order(mask, &spread)];
-                        self.builder.intrinsic(
-                            "llvm.masked.store",
-                            &[data.ty(), start.ty()],
-                            &arguments,
-                        )
+                        self.masked_store(data, start, self.in_memory_order(mask, &spread))
                     }
                 };
                 self.mark_access(store, array);
@@ -233,11 +218,20 @@ impl Generator<'_> {
         }
     }
 
+    pub fn is_in_registers(&self, access: &Access) -> bool {
+        matches!(self.unit.program.scratch.get(&access.array), Some(Layout::Registers))
+            && !self.frame.buffers.contains_key(&access.array)
+    }
+
+    pub fn is_padded(&self, access: &Access) -> bool {
+        self.unit.program.scratch.get(&access.array).is_some_and(Layout::is_padded)
+    }
+
     /// The stack slot and its type, if the element lives in a register.
     fn register(&mut self, element: &Element, scalar: Type) -> Option<(Value, Type)> {
-        let Layout::Registers = self.unit.program.scratch.get(&element.access.array)? else {
+        if !self.is_in_registers(&element.access) {
             return None;
-        };
+        }
         let offsets = || element.access.subscripts.iter().filter_map(position);
         let has_lanes = offsets().any(|offset| offset.slope(LANE) != 0);
         let ty = if has_lanes { scalar.vector(self.tile.width as u32) } else { scalar };
@@ -248,7 +242,7 @@ impl Generator<'_> {
         Some(self.registers[&key])
     }
 
-    fn strides(&self, access: &Access) -> Vec<Value> {
+    pub fn strides(&self, access: &Access) -> Vec<Value> {
         if let Some(buffer) = self.frame.buffers.get(&access.array) {
             return buffer.strides.clone();
         }
@@ -259,7 +253,7 @@ impl Generator<'_> {
         self.unit.scop[access.array].strides.iter().map(stride).collect()
     }
 
-    fn storage(&self, access: &Access) -> Option<Storage> {
+    pub fn storage(&self, access: &Access) -> Option<Storage> {
         let is_scratch = self.frame.buffers.contains_key(&access.array);
         (!is_scratch).then(|| self.unit.scop[access.array].storage)
     }
@@ -293,7 +287,7 @@ impl Generator<'_> {
     }
 
     /// The lowest address of adjacent lanes. With a mask, their row need not exist.
-    fn start(&mut self, element: &Element, spread: &Spread, mask: Option<Value>) -> Value {
+    pub fn start(&mut self, element: &Element, spread: &Spread, mask: Option<Value>) -> Value {
         let lane = if *spread == Spread::Descending { self.tile.width - 1 } else { 0 };
         self.prefetch(element);
         let has_table = matches!(self.storage(&element.access), Some(Storage::Rows(_)));
@@ -332,69 +326,6 @@ impl Generator<'_> {
         }
         let reversed: Vec<u32> = (0..self.tile.width as u32).rev().collect();
         self.builder.shuffle(vector, vector.ty().poison(), &reversed)
-    }
-
-    fn address_or_sink(&mut self, element: &Element, lane: i64, runs: Option<Value>) -> Value {
-        let address = self.address(element, lane, runs);
-        self.or_sink(address, runs)
-    }
-
-    /// Choosing a harmless address is cheaper than a branch for each lane.
-    fn or_sink(&mut self, address: Value, runs: Option<Value>) -> Value {
-        let Some(runs) = runs else { return address };
-        let sink = self.sink.unwrap_or_else(|| {
-            let slot = self.stack_slot(self.context.int_type(64));
-            let terminator = self.function.entry().terminator().expect("the entry is closed");
-            heddle_llvm::Builder::before(terminator).store(self.int(0), slot, ALIGNMENT);
-            slot
-        });
-        self.sink = Some(sink);
-        self.builder.select(runs, address, sink)
-    }
-
-    /// `runs` guards the load from a row table.
-    fn address(&mut self, element: &Element, lane: i64, runs: Option<Value>) -> Value {
-        let subscripts = element.access.subscripts.iter().zip(self.strides(&element.access));
-        // Each subscript's constant is kept apart, so that neighbours share the rest.
-        let mut parts: Vec<(Value, i64, Value)> = Vec::new();
-        for (subscript, stride) in subscripts {
-            let (varying, constant) = match subscript {
-                Subscript::Affine(position) => {
-                    let position = in_lane(position, lane);
-                    (self.index(&(position.clone() - position.offset())), position.offset())
-                }
-                Subscript::Modulo(dividend, modulus) => {
-                    let dividend = self.index(&in_lane(dividend, lane));
-                    let multiple = self.product(self.floor(dividend, *modulus), self.int(*modulus));
-                    (self.difference(dividend, multiple), 0)
-                }
-                Subscript::Computed { value, .. } => (self.lane(element.computed[value], lane), 0),
-            };
-            parts.push((varying, constant, stride));
-        }
-        let base = match self.storage(&element.access) {
-            Some(Storage::Flat(base)) => self.frame.inputs[base.0],
-            Some(Storage::Rows(table)) => {
-                let entry = self.offset(self.frame.inputs[table.0], &[parts.remove(0)]);
-                let entry = self.or_sink(entry, runs);
-                self.mark_access(self.builder.load(entry.ty(), entry, ALIGNMENT), None)
-            }
-            Some(Storage::Alternating([even, odd])) => {
-                let (varying, constant, _) = parts.remove(0);
-                let is_even = self.builder.icmp(IntPredicate::Eq, varying, self.int(-constant));
-                self.builder.select(is_even, self.frame.inputs[even.0], self.frame.inputs[odd.0])
-            }
-            _ => self.frame.buffers[&element.access.array].base,
-        };
-        self.offset(base, &parts)
-    }
-
-    fn offset(&self, base: Value, parts: &[(Value, i64, Value)]) -> Value {
-        let varying = parts.iter().map(|&(varying, _, stride)| self.product(varying, stride));
-        let constant =
-            parts.iter().map(|&(_, constant, stride)| self.product(self.int(constant), stride));
-        let offsets = varying.chain(constant).filter(|offset| offset.as_int() != Some(0));
-        offsets.fold(base, |address, offset| self.builder.byte_gep(address, offset))
     }
 }
 

@@ -5,7 +5,7 @@ use heddle_llvm::{FastMath, FloatPredicate, IntPredicate, Opcode, Type, TypeKind
 use heddle_scop::{Affine, Binary, Cast, Comparison, Errno, FunctionId, Node, Operation, ValueId};
 
 use crate::generator::{Generator, llvm_type};
-use crate::program::LANE;
+use crate::program::{LANE, Unrolling};
 use crate::work::{Point, in_lane};
 
 impl Generator<'_> {
@@ -190,7 +190,7 @@ impl Generator<'_> {
                 }
             });
         });
-        self.mark_loop(latch, true, None);
+        self.mark_loop(latch, Unrolling::None, None);
         slots.into_iter().map(|(slot, ty)| self.builder.load(ty, slot, 1)).collect()
     }
 

@@ -52,8 +52,16 @@ pub struct LoopShape {
     pub step: i64,
     pub freedom: Freedom,
     pub threaded: bool,
-    /// Whether LLVM should neither unroll nor vectorize it.
-    pub is_finished: bool,
+    pub unrolling: Unrolling,
+}
+
+/// How many copies of a loop's body LLVM may make.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unrolling {
+    None,
+    /// For a loop with a small share of the work, where more would only cost compile time.
+    OneVector,
+    Free,
 }
 
 /// One statement for each point of the register tile.
@@ -69,6 +77,8 @@ pub struct Work {
     pub whole: Vec<Affine>,
     /// Whether it copies to scratch storage, and must leave zeros at the points that do not run.
     pub pads: bool,
+    /// Whether nearly all its tiles are whole, so that small code matters more at the others.
+    pub has_rare_edges: bool,
     pub lookahead: Option<Lookahead>,
 }
 
@@ -100,6 +110,15 @@ impl Loop {
 }
 
 impl Code {
+    pub fn has_loops(&self) -> bool {
+        match self {
+            Code::Sequence(codes) => codes.iter().any(Code::has_loops),
+            Code::If(_, body) => body.has_loops(),
+            Code::Loop(_) => true,
+            Code::Work(_) => false,
+        }
+    }
+
     pub fn works(&self) -> Vec<&Work> {
         match self {
             Code::Sequence(codes) => codes.iter().flat_map(Code::works).collect(),
@@ -111,6 +130,18 @@ impl Code {
 }
 
 impl Work {
+    /// What it really loads, and what it stores.
+    pub fn accesses(&self) -> Vec<(&Access, Type)> {
+        let reads = self.used_reads().into_iter().map(|(id, read)| (read, id));
+        let writes = self.statement.stores.iter().map(|store| (&store.access, store.value));
+        reads.chain(writes).map(|(access, id)| (access, self.statement.values[id].ty)).collect()
+    }
+
+    /// Whether it stores only what it loads.
+    pub fn is_copy(&self) -> bool {
+        self.statement.stores.iter().all(|store| self.sources.contains_key(&store.value))
+    }
+
     /// What it really loads, a packed copy standing for its whole expression.
     pub fn used_reads(&self) -> Vec<(ValueId, &Access)> {
         let roots = self.statement.stores.iter().flat_map(|store| {
@@ -140,6 +171,12 @@ pub enum Layout {
     Buffer(Buffer),
 }
 
+impl Layout {
+    pub fn is_padded(&self) -> bool {
+        matches!(self, Layout::Buffer(buffer) if buffer.is_padded)
+    }
+}
+
 pub struct Buffer {
     pub element: Type,
     /// Outermost first. With none, the buffer is one stack slot.
@@ -147,6 +184,8 @@ pub struct Buffer {
     /// The iterations of this many outer loops reuse it.
     pub private_levels: usize,
     pub per_thread: bool,
+    /// Whether it is a packed copy, which may be read at any point of a tile.
+    pub is_padded: bool,
 }
 
 pub enum Extent {

@@ -19,8 +19,8 @@ pub(crate) struct Point<'a> {
     pub first_lane: Option<i64>,
     /// The lanes that run, if not all do. Some lane of the row always runs.
     pub mask: Option<Value>,
-    /// Whether clamped subscripts have their affine form.
-    pub is_interior: bool,
+    /// Whether all points of the tile run, and clamped subscripts have their affine form.
+    pub is_whole: bool,
     pub values: BTreeMap<ValueId, Value>,
     /// The members of each call's result, by the first node that needed it.
     pub calls: Vec<(ValueId, Vec<Value>)>,
@@ -32,17 +32,9 @@ impl<'a> Point<'a> {
         row: Option<i64>,
         first_lane: Option<i64>,
         mask: Option<Value>,
-        is_interior: bool,
+        is_whole: bool,
     ) -> Self {
-        Self {
-            work,
-            row,
-            first_lane,
-            mask,
-            is_interior,
-            values: BTreeMap::new(),
-            calls: Vec::new(),
-        }
+        Self { work, row, first_lane, mask, is_whole, values: BTreeMap::new(), calls: Vec::new() }
     }
 
     /// `function` here, with `LANE` counting from this vector's first lane.
@@ -84,15 +76,15 @@ impl Generator<'_> {
     }
 
     fn whole_tile(&mut self, work: &Work) {
-        let is_interior = !work.whole.is_empty();
         self.lookahead = work.lookahead;
         self.open_columns(work);
         for row in 0..self.tile.rows {
             for first_lane in self.first_lanes() {
-                self.run(&mut Point::new(work, Some(row), Some(first_lane), None, is_interior));
+                self.run(&mut Point::new(work, Some(row), Some(first_lane), None, true));
             }
         }
         self.close_columns(work);
+        self.passed_down.clear();
         self.lookahead = None;
     }
 
@@ -132,6 +124,10 @@ impl Generator<'_> {
                 self.set_column(access, row, first_lane, value);
                 continue;
             }
+            if self.is_replaced_below(point, access) {
+                self.passed_down.push((element.access, value));
+                continue;
+            }
             match when {
                 Some(uniform) if uniform.ty().lanes().is_none() => {
                     let runs = self.logical_and(point.mask.map(|mask| self.any(mask)), uniform);
@@ -146,6 +142,22 @@ impl Generator<'_> {
                 None => self.store(&element, value, point.mask),
             }
         }
+    }
+
+    /// Whether the next row of a whole tile is sure to store to the same element. No pass after
+    /// ours would remove this store if a row has several.
+    fn is_replaced_below(&self, point: &Point<'_>, access: &Access) -> bool {
+        let work = point.work;
+        let is_fixed = |it: &Subscript| matches!(it, Subscript::Affine(it) if it.slope(JAM) == 0);
+        let stands_alone =
+            |(other, _): &(&Access, _)| *other == access || !other.may_share_field(access);
+        point.is_whole
+            && point.row.is_some_and(|row| row + 1 < self.tile.rows)
+            && !self.is_in_registers(access)
+            && access.subscripts.iter().all(is_fixed)
+            && gate(work).is_none()
+            && work.statement.stores.iter().all(|store| store.when.is_none())
+            && work.accesses().iter().all(stands_alone)
     }
 
     /// Notes the lanes in which a rare call may be due, and goes on as if it were not.
@@ -175,7 +187,9 @@ impl Generator<'_> {
         };
         for subscript in &mut element.access.subscripts {
             match subscript {
-                Subscript::Computed { interior: Some(interior), .. } if point.is_interior => {
+                Subscript::Computed { interior: Some(interior), .. }
+                    if point.is_whole && !point.work.whole.is_empty() =>
+                {
                     *subscript = Subscript::Affine(interior.position.clone());
                 }
                 Subscript::Computed { value, .. } => {

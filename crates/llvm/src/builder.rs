@@ -265,15 +265,7 @@ impl Builder {
         if_false: Block,
         weights: [u32; 2],
     ) -> Value {
-        let context = self.context();
-        let [taken, not_taken] =
-            weights.map(|weight| context.int_type(32).const_int(weight.into()).as_metadata());
-        let branch = self.cond_br(condition, if_true, if_false);
-        branch.set_metadata(
-            "prof",
-            Some(context.node(&[context.metadata_string("branch_weights"), taken, not_taken])),
-        );
-        branch
+        self.cond_br(condition, if_true, if_false).with_weights(weights)
     }
 
     /// `switch`.

@@ -117,6 +117,16 @@ impl Value {
         FastMath(if self.takes_fast_math() { unsafe { LLVMGetFastMathFlags(self.0) } } else { 0 })
     }
 
+    /// Says how often a conditional branch goes to each of its two targets, and returns it.
+    pub fn with_weights(self, weights: [u32; 2]) -> Value {
+        let context = self.ty().context();
+        let [taken, not_taken] =
+            weights.map(|weight| context.int_type(32).const_int(weight.into()).as_metadata());
+        let kind = context.metadata_string("branch_weights");
+        self.set_metadata("prof", Some(context.node(&[kind, taken, not_taken])));
+        self
+    }
+
     /// Adds fast-math flags, if the value can have any, and returns it.
     pub fn with_fast_math(self, flags: FastMath) -> Value {
         if self.takes_fast_math() {

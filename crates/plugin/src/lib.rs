@@ -25,6 +25,7 @@ extern "C" fn register(builder: PassBuilder) {
     builder.insert(Position::OptimizerEarly, after_inlining);
     builder.insert(Position::OptimizerEarly, threads::after_loop_optimizer);
     builder.insert(Position::FullLinkEarly, in_full_link);
+    builder.insert(Position::OptimizerLast, after_optimizer);
     builder.insert(Position::OptimizerLast, threads::at_end);
 }
 
@@ -51,6 +52,20 @@ static PASSES: &[Pass] = &[
         }),
     },
     Pass {
+        name: "heddle-cover-finished",
+        required: false,
+        run: Run::Module(|module, _| {
+            boundary::on_module(module, |_| loops::finished::cover(module))
+        }),
+    },
+    Pass {
+        name: "heddle-uncover-finished",
+        required: true,
+        run: Run::Module(|module, _| {
+            boundary::on_module(module, |_| loops::finished::uncover(module))
+        }),
+    },
+    Pass {
         name: "print<heddle-scops>",
         required: true,
         run: Run::Function(|function, analyses| {
@@ -65,8 +80,12 @@ fn after_inlining(stage: Stage) -> &'static str {
     match stage.phase {
         _ if !wants_speed(stage) => "",
         LtoPhase::ThinPreLink => "heddle-defer-loops",
-        _ => "heddle-loops",
+        _ => "heddle-loops,heddle-cover-finished",
     }
+}
+
+fn after_optimizer(stage: Stage) -> &'static str {
+    if wants_speed(stage) { "heddle-uncover-finished" } else { "" }
 }
 
 /// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's

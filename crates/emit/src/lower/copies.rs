@@ -23,16 +23,39 @@ impl Lowering<'_> {
         placed: &mut [Placed],
     ) -> Result<Vec<Nest>, Unsupported> {
         let mut nests = Vec::new();
-        for (leaf, placed) in leaves.iter().zip(placed) {
+        let mut open: Vec<usize> = (0..leaves.len()).collect();
+        while let Some(&first) = open.first() {
+            let leaf = &leaves[first];
+            let is_twin = |index: &mut usize| {
+                leaves[*index].loops.len() == leaf.loops.len()
+                    && leaves[*index].shared_levels(leaf) == leaf.loops.len()
+                    && (0..leaf.loops.len()).all(|l| leaves[*index].row(l) == leaf.row(l))
+                    && placed[*index].domain == placed[first].domain
+            };
+            let twins: Vec<usize> = open.extract_if(.., is_twin).collect();
+
+            // Twins share a graph, so that an operand of both is copied once.
+            let mut all = Placed { sources: BTreeMap::new(), ..placed[first].clone() };
+            let mut uses = Vec::new();
+            for twin in twins {
+                let ids = all.statement.values.absorb(&placed[twin].statement.values);
+                let sources = placed[twin].sources.iter();
+                all.sources.extend(sources.map(|(id, from)| (ids[id.0], from.renumbered(&ids))));
+                let own = outer.packed.iter().filter(|it| it.statement == leaves[twin].statement);
+                uses.extend(own.map(|packed| (twin, packed.value, ids[packed.value.0])));
+            }
             // Values that vary along the same loops are copied in one pass.
-            let mut passes: BTreeMap<BTreeSet<usize>, Vec<ValueId>> = BTreeMap::new();
-            for packed in outer.packed.iter().filter(|packed| packed.statement == leaf.statement) {
-                let mut variables = variables_of(&placed.statement, packed.value);
+            let mut passes: BTreeMap<BTreeSet<usize>, BTreeSet<ValueId>> = BTreeMap::new();
+            for &(.., value) in &uses {
+                let mut variables = variables_of(&all.statement, value);
                 variables.retain(|&variable| variable >= level);
-                passes.entry(variables).or_default().push(packed.value);
+                passes.entry(variables).or_default().insert(value);
             }
             for (variables, values) in passes {
-                nests.push(self.pack_values(leaf, level, placed, &variables, &values)?);
+                nests.push(self.pack_values(leaf, level, &mut all, &variables, &values)?);
+            }
+            for (twin, own, shared) in uses {
+                placed[twin].sources.insert(own, all.sources[&shared].clone());
             }
         }
         Ok(nests)
@@ -44,7 +67,7 @@ impl Lowering<'_> {
         level: usize,
         placed: &mut Placed,
         variables: &BTreeSet<usize>,
-        values: &[ValueId],
+        values: &BTreeSet<ValueId>,
     ) -> Result<Nest, Unsupported> {
         let mut levels: Vec<usize> = variables.iter().copied().filter(|&v| v < JAM).collect();
         let mut dimensions = Vec::new();
@@ -75,9 +98,10 @@ impl Lowering<'_> {
                 element: placed.statement.values[value].ty,
                 extents: dimensions.iter().map(|&(_, extent)| Extent::Constant(extent)).collect(),
                 private_levels: level,
+                is_padded: true,
                 per_thread: leaf.loops[..level].iter().any(|outer| outer.threaded),
             }));
-            self.packed.push(array);
+
             let subscripts = dimensions.iter().map(|(index, _)| Subscript::Affine(index.clone()));
             let access = Access { array, subscripts: subscripts.collect() };
             placed.sources.insert(value, access.clone());
@@ -85,7 +109,7 @@ impl Lowering<'_> {
         }
 
         // Reading the source in order matters more than writing the buffer in order.
-        let needed = copy.statement.values.closure(values[0]);
+        let needed = copy.statement.values.closure(copy.statement.stores[0].value);
         let is_across = |(id, access): (&ValueId, &Access)| {
             needed.contains(id) && self.is_unit_stride(access, LANE)
         };

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 
 use heddle_plan::LoopKind;
 use heddle_scop::{
-    Access, Affine, Binary, Node, Operation, Polyhedron, Range, Stride, Subscript, ValueId,
+    Access, Affine, Binary, Node, Operation, Polyhedron, Range, Statement, Stride, Subscript,
+    ValueId,
 };
 
 use super::place::{Placed, offset_of};
 use super::{Lowering, Nest};
 use crate::Unsupported;
-use crate::program::{Code, JAM, LANE, Layout, Lookahead, Loop, LoopShape, Work};
+use crate::program::{Code, JAM, LANE, Layout, Lookahead, Loop, LoopShape, Unrolling, Work};
 
 /// A nest whose leaves know their shadows.
 enum Shaded {
@@ -130,10 +131,16 @@ impl Lowering<'_> {
             && if is_axis(&shape) { inner.is_empty() } else { !inner.iter().any(is_axis) };
         let body = self.code(body, &Position { loops, known, is_split: at.is_split || splits })?;
         let work = if shape.threaded { self.extents(&leaves, level)? } else { Vec::new() };
-        let is_finished =
-            shape.is_finished || inner.is_empty() && self.has_strided_hazard(&body, level);
+        let deepest = self.scop.statements.iter().map(Statement::depth).max().unwrap_or(0);
+        let unrolling = if inner.is_empty() && self.has_strided_hazard(&body, level) {
+            Unrolling::None
+        } else if leaves.iter().all(|(placed, _)| placed.statement.depth() < deepest) {
+            Unrolling::OneVector
+        } else {
+            Unrolling::Free
+        };
         let inner_loop = Loop {
-            shape: LoopShape { is_finished, ..shape },
+            shape: LoopShape { unrolling: unrolling.min(shape.unrolling), ..shape },
             bounds: common.bounds(level),
             hull,
             floor: floor.cloned().unwrap_or_default(),
@@ -203,6 +210,7 @@ impl Lowering<'_> {
             mask,
             whole: Vec::new(),
             pads: placed.pads,
+            has_rare_edges: placed.has_rare_edges,
             lookahead: placed.lookahead.or_else(|| lookahead(loops)),
         };
         if !sides.is_empty() {
@@ -301,7 +309,10 @@ impl Lowering<'_> {
                 Subscript::Computed { .. } => true,
             })
         };
-        let is_padded = |a: &Access| self.packed.contains(&a.array) || self.held.contains(&a.array);
+        let is_padded = |access: &Access| {
+            self.scratch.get(&access.array).is_some_and(Layout::is_padded)
+                || self.held.contains(&access.array)
+        };
         let has_own_register = |write: &Access| {
             let along =
                 |v: usize| write.subscripts.contains(&Subscript::Affine(Affine::counter(v)));
@@ -319,10 +330,10 @@ impl Lowering<'_> {
 /// The innermost loop of a crosswise tile has more rows than the prefetchers follow, and a serial
 /// one under lanes may jump from row to row.
 fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
-    let &LoopShape { level, kind, is_finished, .. } = loops.last()?;
+    let &LoopShape { level, kind, unrolling, .. } = loops.last()?;
     match kind {
         LoopKind::Jam => Some(Lookahead { level, iterations: 3, is_for_jumps: false }),
-        LoopKind::Serial if !is_finished => {
+        LoopKind::Serial if unrolling != Unrolling::None => {
             Some(Lookahead { level, iterations: 12, is_for_jumps: true })
         }
         _ => None,

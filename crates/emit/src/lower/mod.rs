@@ -13,7 +13,7 @@ use heddle_plan::{Leaf, Tree};
 use heddle_scop::{ArrayId, Polyhedron, Scop};
 
 use crate::Unsupported;
-use crate::program::{Layout, LoopShape, Program};
+use crate::program::{Layout, LoopShape, Program, Unrolling};
 use place::Placed;
 
 /// The isl operations that working out bounds may spend.
@@ -30,8 +30,7 @@ struct Lowering<'a> {
     isl: &'a Context,
     scop: &'a Scop,
     scratch: BTreeMap<ArrayId, Layout>,
-    /// The arrays that hold packed copies, which may be read at any point of a tile.
-    packed: Vec<ArrayId>,
+
     /// The arrays that hold accumulators, of which only the points that ran are stored.
     held: Vec<ArrayId>,
 }
@@ -39,8 +38,7 @@ struct Lowering<'a> {
 pub(crate) fn lower(isl: &Context, legal: &LegalPlan<'_>) -> Result<Program, Unsupported> {
     isl.start_phase(BUDGET);
     let (scop, plan) = (legal.scop(), legal.plan());
-    let mut lowering =
-        Lowering { isl, scop, scratch: BTreeMap::new(), packed: Vec::new(), held: Vec::new() };
+    let mut lowering = Lowering { isl, scop, scratch: BTreeMap::new(), held: Vec::new() };
     let leaves = plan.tree.leaves();
     let mut placed: Vec<Placed> =
         leaves.iter().map(|leaf| Placed::new(scop, leaf)).collect::<Result<_, _>>()?;
@@ -97,5 +95,6 @@ fn shape(leaf: &Leaf<'_>, level: usize) -> LoopShape {
     let is_short = leaf.loops[..level].iter().any(|tile| !tile.is_axis() && tile.step <= SHORT)
         && !leaf.windows.is_empty();
     let (kind, step, freedom, threaded) = (outer.kind, outer.step, outer.freedom, outer.threaded);
-    LoopShape { level, kind, step, freedom, threaded, is_finished: is_short }
+    let unrolling = if is_short { Unrolling::None } else { Unrolling::Free };
+    LoopShape { level, kind, step, freedom, threaded, unrolling }
 }

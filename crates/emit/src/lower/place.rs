@@ -22,6 +22,7 @@ pub(super) struct Placed {
     /// By level: that loop has reached the least of these. It is no convex constraint.
     pub floors: BTreeMap<usize, Vec<Affine>>,
     pub pads: bool,
+    pub has_rare_edges: bool,
     pub lookahead: Option<Lookahead>,
 }
 
@@ -57,7 +58,18 @@ impl Placed {
             }
         }
         let sources = statement.reads().map(|(id, access)| (id, access.clone())).collect();
-        Ok(Self { statement, sources, domain, counters, floors, pads: false, lookahead: None })
+        // Packed operands are padded, so even partial tiles mostly run as whole ones.
+        let has_rare_edges = leaf.packs();
+        Ok(Self {
+            statement,
+            sources,
+            domain,
+            counters,
+            floors,
+            pads: false,
+            has_rare_edges,
+            lookahead: None,
+        })
     }
 
     /// A function of the statement's own counters, in terms of the loops.

@@ -35,6 +35,7 @@ impl Lowering<'_> {
                     element,
                     extents: extents.collect::<Result<_, _>>()?,
                     private_levels: scratch.private_levels,
+                    is_padded: false,
                     per_thread: !is_shared && threaded.count() > 0,
                 })
             };

@@ -6,6 +6,7 @@
 mod choice;
 mod details;
 mod exchange;
+pub mod finished;
 mod marks;
 mod nest;
 mod sequences;
