@@ -386,6 +386,21 @@ impl<'isl> Algebra<'isl> {
         }
     }
 
+    /// The varying minima and choices in `poly`, nested ones included.
+    pub(crate) fn alternatives(&self, poly: &Poly) -> usize {
+        let mut open: Vec<Symbol> = poly.symbols().collect();
+        let mut found = BTreeSet::new();
+        while let Some(symbol) = open.pop() {
+            if let Definition::Min(a, b) | Definition::Choice(_, a, b) = self.definition(symbol)
+                && self.symbol_varies(symbol)
+                && found.insert(symbol)
+            {
+                open.extend(a.symbols().chain(b.symbols()));
+            }
+        }
+        found.len()
+    }
+
     /// The first varying symbol of `poly` that is one of two things, with its test and its arms.
     pub(crate) fn first_piecewise(
         &mut self,

@@ -9,6 +9,8 @@ use crate::algebra::{Condition, Definition, Poly, Symbol};
 
 /// How often a walk may correct its guess for one phi.
 const MOST_CORRECTIONS: usize = 4;
+/// The minima and choices in the first value of a counter.
+const MOST_ALTERNATIVES: usize = 4;
 
 /// What earlier walks found out about a phi.
 #[derive(Clone)]
@@ -263,7 +265,9 @@ impl Walker<'_, '_> {
         let Form::Step(step, _) = &guess.form else { return None };
         let sign = step.as_constant().filter(|step| step.abs() == 1)?;
         let first = &guess.start.poly * sign;
-        if guess.phi.ty().is_pointer() || self.algebra.is_data(&first) {
+        // Each minimum or choice doubles the cases, and no start of a real counter has many.
+        let is_intricate = self.algebra.alternatives(&first) > MOST_ALTERNATIVES;
+        if guess.phi.ty().is_pointer() || self.algebra.is_data(&first) || is_intricate {
             return None;
         }
         let started = self.algebra.at_least_zero(&(Poly::from(counter) - &first));
