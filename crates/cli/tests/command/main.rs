@@ -12,6 +12,7 @@ mod install;
 mod invocations;
 mod jscop;
 mod launchers;
+mod profit;
 mod reductions;
 mod rewrites;
 mod switches;

@@ -38,6 +38,39 @@ pub(super) fn contractions(maker: &mut Maker) -> Block {
     block
 }
 
+/// A product of complex numbers whose parts are written out, as in BLAS: two sums that share their
+/// operands, in neighbouring elements.
+pub(super) fn records(maker: &mut Maker) -> Block {
+    let (kept, fields) = (maker.random.pick(&[1, 2, 2, 2]), maker.random.pick(&[2, 2, 3, 4]));
+    let mut ranges = maker.rectangle(kept + 1);
+    if maker.random.percent(35) {
+        maker.cut(&mut ranges);
+    }
+    let names = counters(&ranges);
+    let mut parts = |names: &[Name]| {
+        let (array, names) = (maker.array(), maker.random.shuffled(names.to_vec()));
+        [0, 1].map(|field| {
+            let mut access = at(array, names.clone());
+            access.subscripts[names.len() - 1] = names[names.len() - 1] * fields + field;
+            access
+        })
+    };
+    let (result, left) = (parts(&names[..kept]), parts(&[names[0], names[kept]]));
+    let ([a, b], [c, d]) = (left.map(|it| it.read()), parts(&names[1..]).map(|it| it.read()));
+    let terms = [a.clone() * c.clone() - b.clone() * d.clone(), a * d + b * c];
+    if maker.random.percent(50) {
+        let updates = result.iter().zip(terms).map(|(part, term)| part.update(Operator::Add, term));
+        return wrap(&ranges, updates.collect());
+    }
+    let sums = [0, 1].map(Value::Scalar);
+    let start = [0, 1].map(|scalar| Statement::Set(scalar, Value::Constant(0)));
+    let steps =
+        terms.into_iter().enumerate().map(|(n, term)| Statement::Set(n, sums[n].clone() + term));
+    let ends = result.iter().zip(&sums).map(|(part, sum)| part.update(Operator::Add, sum.clone()));
+    let (outer, inner) = ranges.split_at(kept);
+    wrap(outer, [start.to_vec(), wrap(inner, steps.collect()), ends.collect()].concat())
+}
+
 pub(super) fn convolution(maker: &mut Maker) -> Block {
     let (plane, channels) = (maker.random.percent(65), maker.random.percent(50));
     let edge = maker.random.pick(&[
@@ -188,6 +221,12 @@ impl Sum {
                 let end = match maker.random.below(8) {
                     0 | 1 => result.update(Operator::Add, total),
                     2 => Condition::Less(SUM, result.read()).then(vec![result.store(total)]),
+                    // A size stands in for a mode, as `diagonal == 'U'` is one.
+                    3 => Statement::If(
+                        Condition::Equal(maker.size().into(), maker.random.between(32, 33).into()),
+                        vec![result.store(total.clone())],
+                        vec![result.update(Operator::Subtract, total)],
+                    ),
                     _ => result.store(total),
                 };
                 wrap(outer, [vec![Statement::Set(0, start)], sum, vec![end]].concat())

@@ -19,8 +19,9 @@ pub struct Family {
     make: fn(&mut Maker) -> Block,
 }
 
-const FAMILIES: [Family; 10] = [
+const FAMILIES: [Family; 11] = [
     Family { name: "contraction", weight: 10, make: contraction::contractions },
+    Family { name: "records", weight: 3, make: contraction::records },
     Family { name: "convolution", weight: 3, make: contraction::convolution },
     Family { name: "reduction", weight: 1, make: contraction::reduction },
     Family { name: "factorization", weight: 5, make: factorization::factorization },

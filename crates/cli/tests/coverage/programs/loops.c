@@ -105,6 +105,24 @@ KERNEL void banded(int n, int band, double *y, const double *a, const double *x)
       y[i] += a[i * (2 * band + 1) + j - i + band] * x[j];
 }
 
+// LLVM turns these bounds into a choice in one place and a shifted maximum in another.
+KERNEL void band_with_increments(int n, int m, int below, int above, double *y, int step_y,
+                                 const double *a, int lda, const double *x, int step_x) {
+  for (int i = 0, iy = 0; i < n; i++, iy += step_y) { // fast
+    int first = i > below ? i - below : 0, end = m < i + above + 1 ? m : i + above + 1;
+    double sum = 0;
+    for (int j = first, jx = first * step_x; j < end; j++, jx += step_x)
+      sum += x[jx] * a[i * lda + below - i + j];
+    y[iy] += sum;
+  }
+}
+
+// The guard multiplies addresses here, whose products are far larger than those of sizes.
+KERNEL void length_from_pointers(int rows, uint8_t *out, const uint8_t *begin, const uint8_t *end) {
+  for (long j = 0; j < end - begin; j++) // fast
+    for (long i = 0; i < rows; i++) out[i * (end - begin) + j] += begin[j];
+}
+
 KERNEL void pointer_bumping(int n, int m, double *c, const double *a, const double *b) {
   for (const double *row = a; row < a + n * m; row += m) // fast
     for (int j = 0; j < n; j++) {
@@ -207,6 +225,9 @@ int main(void) {
   RUN(red_black(N, K, A));
   RUN(blocked(N, C, A, B));
   RUN(banded(N, K / 3, C, A, B));
+  RUN(length_from_pointers(9 * N, U, V, V + M));
+  RUN(band_with_increments(N, M, K / 6, K / 3, C, K / 9, A, K, B, K / 19));
+  RUN(band_with_increments(N, K, K / 9, K / 19, C, K / 19, A, K, B, K / 6));
   RUN(pointer_bumping(N, M, C, A, B));
   RUN(running_index(N, M, F, G));
   RUN(strided_views(N, C, 2, 2 * N, A, N, K / 9));

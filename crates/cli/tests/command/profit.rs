@@ -1,0 +1,135 @@
+//! Nests of numerical libraries on which the cost model, or the size of the code, is easily wrong.
+
+use heddle_report::{Outcome, Verdict};
+
+use crate::support::{Program, run};
+
+/// The verdict on the first nest of `source`, and the IR of the whole.
+fn compiled(source: &str, processor: &str) -> (Verdict, String) {
+    let program = Program::new("f.c", source);
+    let mut heddle = program.scratch.heddle();
+    heddle.args(["--save-verdicts", "verdicts", "cc", "--target=x86_64-linux-gnu", "-O2", "-S"]);
+    let ir = run(heddle.args([processor, "-g", "-emit-llvm", "-o", "-", "f.c"])).success().stdout;
+    let verdicts = Verdict::load_all(&program.scratch.path("verdicts")).unwrap();
+    (verdicts.into_iter().min_by_key(|verdict| verdict.line).unwrap(), ir)
+}
+
+fn loops(source: &str, processor: &str) -> String {
+    let (verdict, _) = compiled(source, processor);
+    verdict.loops.unwrap_or_else(|| panic!("{}", verdict.reason))
+}
+
+const COMPLEX_PRODUCT: &str = "
+    void product(int n, double *c, const double *a, const double *b) {
+      for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+          for (int k = 0; k < n; k++) {
+            const double *x = a + 2 * (i * n + k), *y = b + 2 * (k * n + j);
+            double *z = c + 2 * (i * n + j);
+            double real = x[0] * y[0] - x[1] * y[1], imaginary = x[0] * y[1] + x[1] * y[0];
+            z[0] += real, z[1] += imaginary;
+          }
+    }";
+
+#[test]
+fn an_increment_is_no_reason_for_tiles() {
+    let source = "
+        void rank_one(int n, double *a, const double *x, int incx, const double *y, int incy) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++) a[i * n + j] += x[i * incx] * y[j * incy];
+        }";
+    assert_eq!(compiled(source, "-march=x86-64").0.verdict, Outcome::Unchanged);
+}
+
+#[test]
+fn a_recurrence_that_only_feeds_calls_is_no_reason_for_lanes() {
+    let source = "
+        double cos(double);
+        void table(unsigned long n, double *restrict out) {
+          for (unsigned long i = 0; i < n; i++)
+            for (unsigned long k = 0, turn = 0; k < n; k++, turn = (turn + i) % n)
+              out[i] += cos(turn * 0.1);
+        }";
+    assert_eq!(compiled(source, "-march=x86-64").0.verdict, Outcome::Unchanged);
+}
+
+#[test]
+fn a_sum_over_a_band_that_may_be_empty_is_jammed() {
+    let source = "
+        void band(int n, int m, int below, int above, double *y, const double *a, const double *x) {
+          for (int i = 0; i < n; i++) {
+            int first = i > below ? i - below : 0, end = m < i + above + 1 ? m : i + above + 1;
+            double sum = 0;
+            for (int j = first; j < end; j++) sum += x[j] * a[i * m + j];
+            y[i] += sum;
+          }
+        }";
+    assert!(loops(source, "-march=x86-64").contains("at a time"));
+}
+
+#[test]
+fn a_plan_that_only_saves_trips_to_memory_waits_for_a_large_matrix() {
+    let source = "
+        void adjoint(int n, double *a, const double *b) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++) {
+              a[2 * (i * n + j)] = b[2 * (j * n + i)];
+              a[2 * (i * n + j) + 1] = -b[2 * (j * n + i) + 1];
+            }
+        }";
+    let guard = compiled(source, "-march=x86-64").0.guard;
+    assert!(guard.iter().any(|test| test.ends_with(">= 150000")), "{guard:?}");
+}
+
+#[test]
+fn a_statement_with_little_of_the_work_gets_no_transposed_tile() {
+    let source = "
+        void scaled(int n, float *c, const float *a, const float *b) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++) {
+              float sum = 0;
+              for (int k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+              c[i * n + j] = sum * a[j * n + i];
+            }
+        }";
+    let loops = loops(source, "-march=x86-64-v4");
+    assert!(loops.contains("pack b") && !loops.contains("16 at a time"), "{loops}");
+}
+
+#[test]
+fn a_mode_has_two_cases() {
+    let source = "
+        void rows(int n, char diagonal, double *y, const double *a, const double *x) {
+          for (int i = 0; i < n; i++) {
+            double sum = 0;
+            for (int j = 0; j < i; j++) sum += a[i * n + j] * x[j];
+            if (diagonal == 'N') y[i] = sum + a[i * n + i] * x[i]; else y[i] = sum + x[i];
+          }
+        }";
+    let loops = loops(source, "-march=x86-64");
+    assert!((1..=2).contains(&loops.matches("y[i] =").count()), "{loops}");
+}
+
+#[test]
+fn the_parts_of_a_complex_product_share_their_loops_and_copies() {
+    let loops = loops(COMPLEX_PRODUCT, "-march=x86-64");
+    assert_eq!(
+        (loops.matches(" lanes").count(), loops.matches("pack b").count()),
+        (1, 2),
+        "{loops}"
+    );
+}
+
+#[test]
+fn masks_are_used_only_where_the_processor_has_them() {
+    let [without, with] =
+        ["-march=x86-64", "-march=x86-64-v4"].map(|it| compiled(COMPLEX_PRODUCT, it).1);
+    assert!(without.contains("heddle-generated") && !without.contains("@llvm.masked"));
+    assert!(with.contains("@llvm.masked.store"));
+}
+
+#[test]
+fn a_finished_function_reaches_the_back_end_as_optimized_code() {
+    let (_, ir) = compiled(COMPLEX_PRODUCT, "-march=x86-64-v3");
+    assert!(ir.contains("heddle-finished") && !ir.contains("optnone"));
+}
