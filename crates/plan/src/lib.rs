@@ -114,7 +114,7 @@ fn solve<'a>(problem: &'a Problem<'a>, to_beat: f64) -> Result<(Plan, f64), Decl
         None => search::source_order(&whole)?.ok_or(Declined::NoGain)?,
     };
     let cycles = cost::cycles(&whole, &tree);
-    if cycles >= to_beat {
+    if cycles * cost::handicap(&whole, &tree) >= to_beat {
         return Err(Declined::NoGain);
     }
     Ok((complete(problem, tree)?, cycles))

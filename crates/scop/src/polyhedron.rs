@@ -42,7 +42,9 @@ impl Polyhedron {
 
     /// The points that also satisfy `constraints`.
     pub fn and(&self, constraints: impl IntoIterator<Item = Affine>) -> Self {
-        let mut all = self.constraints.clone();
+        let constraints = constraints.into_iter();
+        let mut all = Vec::with_capacity(self.constraints.len() + constraints.size_hint().0);
+        all.extend_from_slice(&self.constraints);
         for constraint in constraints {
             if constraint.as_constant().is_none_or(|value| value < 0) && !all.contains(&constraint)
             {

@@ -15,7 +15,7 @@ use crate::profile::{Counters, Motion, typed_accesses};
 use crate::threads::can_share;
 use crate::{Freedom, Loop, LoopKind, Side, Tree, Window};
 use operations::Pressure;
-pub(crate) use size::price_of_code;
+pub(crate) use size::{handicap, price_of_code};
 
 const CYCLES_TO_START_A_LOOP: f64 = 4.0;
 const CYCLES_TO_FORK: f64 = 10_000.0;
@@ -201,10 +201,11 @@ impl<'a> Estimate<'a> {
         share_of_instructions: f64,
     ) -> f64 {
         let mut pressure = Pressure::default();
-        let mut iterations = 0.0_f64;
+        let (mut iterations, mut all_skip) = (0.0_f64, true);
         for &id in statements {
             let levels = self.levels(id);
             let mut shape = self.shape(&levels);
+            let skips = self.skips_loop(id, shape);
             if let (Some(lanes), Some((counter, _))) = (by_llvm, shape.inner) {
                 shape.lanes = Some((counter, lanes, 4.0));
             }
@@ -215,7 +216,10 @@ impl<'a> Estimate<'a> {
             if is_innermost && by_llvm.is_none() {
                 pressure.latency = pressure.latency.max(self.recurrence(id, statements, shape));
             }
-            self.add_traffic(id, &levels);
+            all_skip &= skips;
+            if self.waits_for_memory {
+                self.add_traffic(id, &levels, skips);
+            }
         }
         let Pressure { arithmetic, mut transfers, stalls, latency, registers, invariants } =
             pressure;
@@ -225,14 +229,13 @@ impl<'a> Estimate<'a> {
         }
         let stalls = if self.waits_for_memory { stalls } else { 0.0 };
         let ports = arithmetic.max(transfers) + 0.3 * arithmetic.min(transfers) + 0.3;
-        let share =
-            if statements.iter().all(|&id| self.skips_loop(id)) { SHARE_NOT_SKIPPED } else { 1.0 };
+        let share = if all_skip { SHARE_NOT_SKIPPED } else { 1.0 };
         share * iterations * (share_of_instructions * ports + stalls).max(latency)
     }
 
     /// Whether one test of the data, as in `if (x != 0)`, can skip the whole innermost loop.
-    fn skips_loop(&self, id: StatementId) -> bool {
-        let (profile, shape) = (self.problem.profile(id), self.shape(&self.levels(id)));
+    fn skips_loop(&self, id: StatementId, shape: Shape) -> bool {
+        let profile = self.problem.profile(id);
         let is_outside = |when: ValueId| {
             let varies = profile.varies(when);
             shape.inner.is_some_and(|(counter, _)| !varies.has(counter))

@@ -7,6 +7,7 @@ use crate::Freedom;
 use crate::profile::{Profile, usual_position};
 
 const CYCLES_PER_CALL: f64 = 20.0;
+const CYCLES_TO_RELOAD: f64 = 7.0;
 
 /// The cycles of one iteration of an innermost loop, by what may limit it.
 #[derive(Default)]
@@ -161,7 +162,12 @@ impl Estimate<'_> {
         for (_, node) in statement.values.iter() {
             ready.push(match &node.operation {
                 Operation::Read(read) => {
-                    writes().any(|write| feeds(profile, write, read, counter)).then_some(0.0)
+                    // Jammed scalars hand their results to the next iteration through memory.
+                    let is_reloaded = shape.jam.is_some()
+                        && shape.lanes.is_none()
+                        && !self.is_in_registers(id, read, neighbours);
+                    let start = if is_reloaded { CYCLES_TO_RELOAD } else { 0.0 };
+                    writes().any(|write| feeds(profile, write, read, counter)).then_some(start)
                 }
                 _ => {
                     let latest = node.inputs().filter_map(|input| ready[input.0]).reduce(f64::max);

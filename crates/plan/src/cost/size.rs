@@ -11,6 +11,9 @@ use crate::{Leaf, LoopKind, Tree};
 
 /// The cycles that one instruction must save for each instance of the nest's largest statement.
 const PRICE: f64 = 3e-6;
+const MOST_HANDICAP: f64 = 0.4;
+/// The instructions from which a plan has the whole handicap.
+const LARGE_PLAN: f64 = 1500.0;
 const INSTRUCTIONS_PER_LOOP: f64 = 25.0;
 /// An address, a load or store, and a move between lanes.
 const INSTRUCTIONS_PER_SCATTERED_LANE: f64 = 3.0;
@@ -20,12 +23,22 @@ pub(crate) fn price_of_code(part: &Part<'_>, tree: &Tree) -> f64 {
     let problem = part.problem;
     let instances = |id| problem.profile(id).extents.iter().product();
     let most_instances = problem.scop.statement_ids().map(instances).fold(0.0, f64::max);
+    PRICE * most_instances * instructions(part, tree)
+}
+
+/// How much more than a small plan `tree` must gain. Large plans with a small predicted gain are
+/// those that turn out to have none, and that make a library slow to build.
+pub(crate) fn handicap(part: &Part<'_>, tree: &Tree) -> f64 {
+    1.0 + MOST_HANDICAP * (instructions(part, tree) / LARGE_PLAN).min(1.0)
+}
+
+fn instructions(part: &Part<'_>, tree: &Tree) -> f64 {
     let sizes = tree.leaves().into_iter().map(|mut leaf| {
         let own_loops = leaf.loops.len() as f64;
         leaf.loops.splice(0..0, part.loops.iter().map(|outer| &**outer));
-        own_loops * INSTRUCTIONS_PER_LOOP + tile_instructions(problem, &leaf)
+        own_loops * INSTRUCTIONS_PER_LOOP + tile_instructions(part.problem, &leaf)
     });
-    PRICE * most_instances * sizes.sum::<f64>()
+    sizes.sum()
 }
 
 fn tile_instructions(problem: &Problem<'_>, leaf: &Leaf<'_>) -> f64 {
