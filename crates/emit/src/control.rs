@@ -46,10 +46,9 @@ impl Generator<'_> {
     ) -> Vec<Value> {
         let before = self.builder.block();
         let [yes, join] = ["then", "join"].map(|name| self.function.append_block(name));
+        let branch = self.builder.cond_br(condition, yes, join);
         if is_rare {
-            self.builder.weighted_br(condition, yes, join, RARELY);
-        } else {
-            self.builder.cond_br(condition, yes, join);
+            branch.with_weights(RARELY);
         }
         self.builder.move_to_end(yes);
         let known = self.known.clone();

@@ -110,15 +110,12 @@ fn count(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) -> Value {
 }
 
 fn reach(guard: &mut Guard, lifted: &Lifted, threshold: &Threshold) {
-    let least = guard.constant(threshold.at_least.min(i32::MAX.into()));
-    let mut product = guard.constant(1);
     for factor in &threshold.factors {
         let size = guard.integer(&evaluate::poly_of(factor, &lifted.parameters));
         guard.require_that(IntPredicate::Sgt, size, guard.constant(0));
-        let size = guard.extreme("llvm.umin", size, least);
-        let grown = guard.builder.binary(Opcode::Mul, product, size);
-        product = guard.extreme("llvm.umin", grown, least);
     }
+    let product = count(guard, lifted, threshold);
+    let least = guard.constant(threshold.at_least.min(i32::MAX.into()));
     guard.require_that(IntPredicate::Uge, product, least);
 }
 

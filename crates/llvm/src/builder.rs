@@ -257,17 +257,6 @@ impl Builder {
         Value(unsafe { LLVMBuildCondBr(self.0, condition.0, if_true.0, if_false.0) })
     }
 
-    /// A conditional branch with the relative frequencies of its two edges.
-    pub fn weighted_br(
-        &self,
-        condition: Value,
-        if_true: Block,
-        if_false: Block,
-        weights: [u32; 2],
-    ) -> Value {
-        self.cond_br(condition, if_true, if_false).with_weights(weights)
-    }
-
     /// `switch`.
     pub fn switch(&self, value: Value, default: Block, cases: &[(i64, Block)]) -> Value {
         let switch = unsafe { LLVMBuildSwitch(self.0, value.0, default.0, cases.len() as u32) };
