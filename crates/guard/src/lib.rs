@@ -34,18 +34,33 @@ pub struct FastPath<'a> {
     pub location: Option<DebugLocation>,
 }
 
+/// The first of the blocks that nothing leads to yet. A panic deletes them, since LLVM would crash
+/// on unfinished ones.
+struct Draft(Block);
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        self.0.erase_to_end();
+    }
+}
+
 /// Builds the guard and leads the edge into the nest to it. Returns whether the new code,
 /// apart from the fast path itself, touches memory that the original did not.
 pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let (from, header) = lifted.entry;
-    let edges: Vec<Block> =
-        header.predecessors().into_iter().filter(|&source| source == from).collect();
-    let original = header.merge_edges_from(&edges, ".original");
-    let start = header.function().append_block("heddle.guard");
-    let mut guard = Guard::new(&lifted.algebra, start, original);
+    let [start, failed] =
+        ["heddle.guard", "heddle.failed"].map(|name| header.function().append_block(name));
+    let draft = Draft(start);
+    let mut guard = Guard::new(&lifted.algebra, start, failed);
     guard.builder.set_location(fast.location);
     let allocates = test(&mut guard, lifted, fast);
     let results = run(&mut guard, lifted, fast.function);
+    std::mem::forget(draft);
+
+    let edges: Vec<Block> =
+        header.predecessors().into_iter().filter(|&source| source == from).collect();
+    let original = header.merge_edges_from(&edges, ".original");
+    Builder::at_end(failed).br(original);
     for place in fast.counted_as {
         counters::count(place, &guard.builder, Some(original).filter(|_| !fast.is_second));
     }

@@ -37,6 +37,21 @@ impl Block {
             heddle_split_predecessors(self, array(from), from.len(), c_string(suffix).as_ptr())
         }
     }
+
+    /// Deletes this block and all after it, finished or not. No earlier block may lead to them.
+    pub fn erase_to_end(self) {
+        let blocks: Vec<Block> = self.function().blocks().skip_while(|&it| it != self).collect();
+        for instruction in blocks.iter().flat_map(|block| block.instructions()) {
+            if !instruction.users().is_empty() {
+                instruction.replace_all_uses_with(instruction.ty().poison());
+            }
+            instruction.erase();
+        }
+        for block in blocks {
+            assert!(block.predecessors().is_empty(), "{block:?} is still used");
+            unsafe { LLVMDeleteBasicBlock(block.0) }
+        }
+    }
 }
 
 impl Value {

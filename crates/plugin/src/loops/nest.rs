@@ -40,11 +40,14 @@ pub enum Refusal {
 }
 
 impl Nest<'_> {
-    /// A panic is a refusal, and under `--force` also an error.
     pub fn attempt(&self) -> Result<Verdict, Refusal> {
+        self.catch(|| self.optimize())
+    }
+
+    /// A panic is a refusal, and under `--force` also an error.
+    fn catch(&self, body: impl FnOnce() -> Result<Verdict, Refusal>) -> Result<Verdict, Refusal> {
         let context = self.outermost.header().function().context();
-        let outcome =
-            boundary::catch(|| self.optimize()).unwrap_or_else(|cause| Err(Refusal::bug(cause)));
+        let outcome = boundary::catch(body).unwrap_or_else(|cause| Err(Refusal::bug(cause)));
         outcome.inspect_err(|refusal| {
             if let Some(message) = refusal.as_bug().filter(|_| self.options.force) {
                 context.error(&format!("{}: {message}", self.source.place()));
@@ -68,24 +71,22 @@ impl Nest<'_> {
             && self.followers.is_empty()
             && verdict.verdict == Outcome::Optimized
         {
-            self.add_general_version(Promises { tries_unit_strides: false, ..promises });
+            // The first version stands whatever becomes of this one.
+            let promises = Promises { tries_unit_strides: false, ..promises };
+            _ = self.catch(|| self.add_general_version(promises));
         }
         Ok(verdict)
     }
 
     /// Gives the fallback a fast path of its own, for views that are not contiguous.
-    fn add_general_version(&self, promises: Promises) {
+    fn add_general_version(&self, promises: Promises) -> Result<Verdict, Refusal> {
         let (isl, header) = (&Context::new(), self.outermost.header());
         let function = header.function();
         self.analyses.invalidate(function);
         let survey = &Survey::new(function, self.analyses);
         let outermost = self.analyses.loops(function).loop_of(header).expect("it is still a loop");
-        if let Ok(lifted) = heddle_lift::lift(isl, survey, &[outermost], promises) {
-            // The first version stands whatever becomes of this one.
-            _ = boundary::catch(|| {
-                Nest { survey, outermost, ..*self }.add_version(isl, &lifted, true)
-            });
-        }
+        let lifted = heddle_lift::lift(isl, survey, &[outermost], promises)?;
+        Nest { survey, outermost, ..*self }.add_version(isl, &lifted, true)
     }
 
     fn add_version(
