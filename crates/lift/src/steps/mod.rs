@@ -194,7 +194,10 @@ impl Planner<'_, '_, '_> {
             places.iter().find_map(|place| self.reached_early(place))
         };
         let reached = reached.or_else(|| self.is_present(load, symbol));
-        let Some(reached) = reached else {
+        let loads = self.modeler.algebra.loads_in(&symbol.into());
+        let has_address =
+            loads.iter().all(|part| *part == symbol || self.loaded.contains_key(part));
+        let Some(reached) = reached.filter(|_| has_address) else {
             let hints = &mut *self.modeler.hints;
             hints.are_new |= hints.varying_loads.insert(load);
             return Err(*hints.conditional_load.get_or_insert(Obstacle::ConditionalLoad.at(load)));

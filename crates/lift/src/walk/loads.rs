@@ -153,15 +153,13 @@ impl Walker<'_, '_> {
     }
 
     /// Loads of one address usually agree, and the model is far simpler with one symbol for them.
-    fn shared(&mut self, address: &Poly, ty: Type, own: Term) -> Term {
+    pub(super) fn shared(&mut self, address: &Poly, ty: Type, own: Term) -> Term {
         let first =
             self.contents.entry((address.clone(), ty)).or_insert_with(|| own.clone()).clone();
-        let term = match first.poly.as_symbol().zip(own.poly.as_symbol()).filter(|(a, b)| a != b) {
-            Some((a, b)) => {
-                first.needing(&own.needs).needing(&self.need(NeedKind::Same(a.into(), b.into())))
-            }
-            None => own,
-        };
-        self.guessed(term)
+        if first.poly == own.poly {
+            return self.guessed(own);
+        }
+        let is_same = self.need(NeedKind::Same(first.poly.clone(), own.poly));
+        self.guessed(first.needing(&own.needs).needing(&is_same))
     }
 }

@@ -1,6 +1,6 @@
 //! Closed forms for the phis of a loop's header: guessed on the way in, proved by induction.
 
-use heddle_llvm::{Loop, Opcode, Value};
+use heddle_llvm::{Loop, Opcode, Type, Value};
 
 use super::{
     Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth,
@@ -27,8 +27,8 @@ enum Form {
     Lagging(Poly),
     /// It goes round its start and these invariants.
     Rotating(Vec<Poly>),
-    /// It is assumed to start as this invariant, which it is afterwards.
-    Settled(Poly),
+    /// It is loaded again from this address, which is assumed to hold its start.
+    Reloaded(Poly, Type),
     /// It takes the values of these phis in turn, and the last of them takes its own.
     Swapped(Vec<Value>),
     Data,
@@ -158,16 +158,12 @@ impl Walker<'_, '_> {
         counter: Symbol,
     ) -> Form {
         let step = &next.poly - &current.poly;
-        let is_loaded = next
-            .poly
-            .as_symbol()
-            .is_some_and(|symbol| matches!(self.algebra.definition(symbol), Definition::Load(..)));
         if let Form::Rotating(later) = tried {
             let longer = self.longer_rotation(later, &next.poly, counter).map(Form::Rotating);
-            longer.unwrap_or(match self.algebra.varies(&next.poly) {
-                true => Form::Data,
-                false if is_loaded => Form::Settled(next.poly.clone()),
-                false => Form::Lagging(next.poly.clone()),
+            longer.unwrap_or(match next.poly.as_symbol().map(|it| self.algebra.definition(it)) {
+                _ if self.algebra.varies(&next.poly) => Form::Data,
+                Some(Definition::Load(address, ty)) => Form::Reloaded(address.clone(), *ty),
+                _ => Form::Lagging(next.poly.clone()),
             })
         } else if let Some(second) = self.is_handed_over(current, next, counter) {
             Form::Rotating(vec![second])
@@ -204,6 +200,7 @@ impl Walker<'_, '_> {
         let follows = self.need(NeedKind::Recurrence(guess.phi));
         let (poly, is_exact) = match &guess.form {
             Form::Data => return None,
+            Form::Reloaded(..) if self.algebra.varies(&start.poly) => return None,
             Form::Step(step, never_wraps) => {
                 (&start.poly + step * iteration, start.is_exact && *never_wraps)
             }
@@ -229,13 +226,9 @@ impl Walker<'_, '_> {
                 self.rotating(iteration, start.poly.clone(), later),
                 start.is_exact && later.iter().all(|value| value.degree() == 0),
             ),
-            Form::Settled(later) => {
-                let error = &start.poly - later;
-                let is_equal =
-                    self.need_at_least_zero(&error).and(&self.need_at_least_zero(&-error));
-                return Some(
-                    Term::exact(later).needing(&start.needs).needing(&follows).needing(&is_equal),
-                );
+            // The start stands for the load too, since the guard may need it before it may load.
+            Form::Reloaded(address, ty) => {
+                return Some(self.shared(address, *ty, start.clone()).needing(&follows));
             }
             Form::Swapped(partners) => {
                 let start_of = |partner: &Value| {
