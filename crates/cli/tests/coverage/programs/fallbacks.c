@@ -35,6 +35,11 @@ KERNEL void subscript_wraps(unsigned n, unsigned step, double *c, const double *
     for (unsigned j = 0; j < n; j++) c[j] += a[i * step * step + j];
 }
 
+KERNEL void negative_increment(int n, double *y, const double *a, const double *x, int step) {
+  EACH(i) // original
+    EACH(j) y[i] += a[i * n + j] * x[j * step];
+}
+
 static jmp_buf escape;
 
 KERNEL void check_fails(int n, int length, double *c) {
@@ -66,6 +71,7 @@ int main(void) {
   double *twice[40], *rows[40], *u = A, *v = A;
   for (int i = 0; i < 40; i++) twice[i] = C + i % 30 * 40, rows[i] = C + i * 7 % 40 * 40;
   fill();
+  RUN(negative_increment(N, C, A, B + 99, -K / 9));
   RUN(arrays_overlap(N, A, A + N * N - 1));
   RUN(rows_overlap(N, N - 1, C));
   RUN(one_row_twice(N, twice));
