@@ -1,6 +1,6 @@
 //! What the guard tests, in the user's names.
 
-use heddle_lift::{Condition, Lifted, Literal, Step};
+use heddle_lift::{Condition, Lifted, Step};
 use heddle_scop::Threshold;
 
 use crate::evaluate::poly_of;
@@ -74,9 +74,5 @@ fn lower_bound(phrase: &str) -> Option<(&str, i128)> {
 }
 
 fn is_about_overflow(lifted: &Lifted, condition: Condition) -> bool {
-    lifted.algebra.decision(condition).is_some_and(|(literal, yes, no)| {
-        matches!(literal, Literal::AtLeastZero(poly) if poly.offset().abs() >= HUGE)
-            || is_about_overflow(lifted, yes)
-            || is_about_overflow(lifted, no)
-    })
+    lifted.algebra.polys_of(condition).iter().any(|poly| poly.offset().abs() >= HUGE)
 }

@@ -3,7 +3,7 @@
 //! Each product or multiple of sizes is tested once against a limit far above any array. Then most sums cannot
 //! overflow, and need no test of their own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use heddle_lift::{Algebra, Condition, Definition, Literal, Monomial, Operand, Poly, Symbol};
 use heddle_llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
@@ -179,13 +179,18 @@ impl<'a> Guard<'a> {
     }
 
     fn may_be_address(&self, symbol: Symbol) -> bool {
-        match self.algebra.definition(symbol) {
-            Definition::Number(_) => true,
-            Definition::Min(a, b) | Definition::Choice(_, a, b) => {
-                a.symbols().chain(b.symbols()).any(|part| self.may_be_address(part))
+        let (mut open, mut seen) = (vec![symbol], HashSet::new());
+        while let Some(symbol) = open.pop() {
+            match self.algebra.definition(symbol) {
+                Definition::Number(_) => return true,
+                Definition::Min(a, b) | Definition::Choice(_, a, b) => {
+                    open.extend(a.symbols().chain(b.symbols()).filter(|&part| seen.insert(part)))
+                }
+                _ if self.algebra.base(&symbol.into()).is_some() => return true,
+                _ => {}
             }
-            _ => self.algebra.base(&symbol.into()).is_some(),
         }
+        false
     }
 
     pub fn condition(&mut self, condition: Condition) -> Value {

@@ -133,6 +133,7 @@ fn walk_until_settled<'isl>(
             _ if algebra.gave_up => break,
             _ if hints.are_new => {}
             Ok(model) => {
+                algebra.visits.stop_counting();
                 return Ok(model.lifted(algebra, (from, nest.header()), hints.has_unit_strides));
             }
             Err(_) if hints.has_unit_strides => {

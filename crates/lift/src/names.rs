@@ -5,6 +5,9 @@ use heddle_llvm::{Opcode, Value};
 use crate::algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
 use crate::variables::Named;
 
+/// How many minima, choices and divisions a description shows inside each other.
+const MOST_NESTED: usize = 4;
+
 /// The variable that `value` is, or is derived from.
 pub(crate) fn name_of(value: Value) -> Option<String> {
     Named::of(value).map(|named| named.text)
@@ -47,10 +50,17 @@ impl Algebra<'_> {
 
     /// An invariant polynomial in the user's names.
     pub fn describe(&self, poly: &Poly) -> String {
+        self.describe_at(poly, 0)
+    }
+
+    fn describe_at(&self, poly: &Poly, depth: usize) -> String {
         let mut text = String::new();
         for (monomial, coefficient) in poly.terms().rev() {
-            let mut factors: Vec<String> =
-                monomial.factors().iter().map(|&symbol| self.describe_symbol(symbol)).collect();
+            let mut factors: Vec<String> = monomial
+                .factors()
+                .iter()
+                .map(|&symbol| self.describe_symbol(symbol, depth))
+                .collect();
             if coefficient.abs() != 1 || factors.is_empty() {
                 factors.insert(0, coefficient.abs().to_string());
             }
@@ -89,8 +99,12 @@ impl Algebra<'_> {
         paths.iter().map(all).collect::<Vec<_>>().join(", or ")
     }
 
-    fn describe_symbol(&self, symbol: Symbol) -> String {
-        let call = |name, a, b| format!("{name}({}, {})", self.describe(a), self.describe(b));
+    fn describe_symbol(&self, symbol: Symbol, depth: usize) -> String {
+        let inside = |poly| self.describe_at(poly, depth + 1);
+        let call = |name, a, b| match depth {
+            MOST_NESTED.. => format!("{name}(...)"),
+            _ => format!("{name}({}, {})", inside(a), inside(b)),
+        };
         match self.definition(symbol) {
             Definition::Min(a, b) => call("min", a, b),
             Definition::Quotient(a, b) => call("div", a, b),

@@ -60,6 +60,24 @@ fn many_nests() {
     });
 }
 
+#[test]
+fn conditions_with_exponentially_many_paths() {
+    check(3, 48, |count| {
+        let skip =
+            |s| format!("if (a1[i][j + {}] < {s} && a1[j][i] & 1 << {}) continue;", s % 7, s % 31);
+        (2, 0, format!("{SQUARE} {{ {} a0[j][i] += a1[i][j]; }}", each(count, "\n", skip)))
+    });
+}
+
+#[test]
+fn an_offset_from_a_chain_of_divisions() {
+    check(2, 48, |count| {
+        let chain = each(count, "\n", |_| "x = x / 3 + (x >> 2);".into());
+        let offset = format!("long x = p0 + a1[0][0] / 1000000000; {chain}");
+        (2, 1, format!("{SQUARE} {{ {offset} a0[j][i + x] += a1[i][j]; }}"))
+    });
+}
+
 /// `kernel` gives the number of arrays, the number of parameters besides `n`, and the body.
 fn check(realistic: usize, oversized: usize, kernel: impl Fn(usize) -> (usize, usize, String)) {
     let modelled = verdicts(kernel(realistic));
@@ -90,6 +108,7 @@ int main(int one, char **argv) {{
     let mut limited = program.scratch.command("prlimit");
     limited.args([
         "--as=2000000000",
+        "--cpu=300",
         HEDDLE,
         "--save-verdicts",
         "verdicts",

@@ -1,11 +1,9 @@
 //! Conditions as reduced binary decision diagrams, so that the two arms of a branch join to
 //! exactly the condition before it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-
 use heddle_llvm::Value;
 
-use super::{Algebra, Poly};
+use super::{Algebra, Poly, budget};
 
 /// A truth function of literals. Equal functions have equal handles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,21 +29,6 @@ pub(crate) type Path = Vec<(Literal, bool)>;
 
 /// Past this many paths a condition is too tangled to model.
 const MOST_PATHS: usize = 64;
-/// Diagrams can grow exponentially, so the steps that combine them have a budget too.
-const MOST_COMBINATIONS: usize = 200_000;
-
-/// What unwinds out of a combination that is past the budget.
-struct Spent;
-
-/// Runs `work`, unless its conditions outgrow the budget. No answer of a combination would be
-/// safe to go on with, so it unwinds; lifting has changed nothing that outlives it.
-pub(crate) fn within_budget<T>(work: impl FnOnce() -> T) -> Option<T> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(result) => Some(result),
-        Err(cause) if cause.is::<Spent>() => None,
-        Err(panic) => resume_unwind(panic),
-    }
-}
 
 impl Condition {
     /// Holds nowhere.
@@ -66,6 +49,7 @@ impl Algebra<'_> {
 
     /// The first literal tested and the conditions where it holds and fails; none for a constant.
     pub fn decision(&self, condition: Condition) -> Option<(&Literal, Condition, Condition)> {
+        self.visits.count();
         let (literal, yes, no) = self.node(condition)?;
         Some((&self.literals[literal], yes, no))
     }
@@ -102,9 +86,7 @@ impl Algebra<'_> {
         if let Some(&known) = self.combined.get(&key) {
             return known;
         }
-        if self.combined.len() > MOST_COMBINATIONS {
-            resume_unwind(Box::new(Spent));
-        }
+        budget::limit(self.combined.len(), budget::MOST_COMBINATIONS);
         let first = key.iter().filter_map(|&part| Some(self.node(part)?.0)).min();
         let first = first.expect("the test is not constant");
         let [holds, fails] = [true, false].map(|side| {

@@ -1,5 +1,6 @@
 //! Exact integer expressions: polynomials over symbols, each of which has a definition.
 
+mod budget;
 mod condition;
 mod extent;
 mod pointers;
@@ -14,8 +15,9 @@ use heddle_llvm::{Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use num_integer::Integer;
 
+pub(crate) use budget::within_budget;
+pub(crate) use condition::constraints;
 pub use condition::{Condition, Literal};
-pub(crate) use condition::{constraints, within_budget};
 pub use extent::Extent;
 pub(crate) use extent::variable_strides;
 pub use poly::{Monomial, Poly, Symbol};
@@ -74,6 +76,7 @@ pub struct Algebra<'isl> {
     combined: HashMap<[Condition; 3], Condition>,
     emptiness: HashMap<Vec<Poly>, bool>,
     ranges: HashMap<(Vec<Poly>, Poly), Option<Extent>>,
+    pub(crate) visits: budget::Visits,
     /// Invariant constraints that the guard tests.
     pub(crate) facts: IndexSet<Poly>,
     /// Whether isl failed to answer. That is never read as a proof.
@@ -90,6 +93,7 @@ impl<'isl> Algebra<'isl> {
             combined: HashMap::default(),
             emptiness: HashMap::default(),
             ranges: HashMap::default(),
+            visits: budget::Visits::default(),
             facts: IndexSet::new(),
             gave_up: false,
         }
@@ -97,6 +101,7 @@ impl<'isl> Algebra<'isl> {
 
     /// What `symbol` stands for.
     pub fn definition(&self, symbol: Symbol) -> &Definition {
+        self.visits.count();
         self.symbols.get_index(symbol.0).expect("a symbol of this algebra").0
     }
 
@@ -489,7 +494,8 @@ impl<'isl> Algebra<'isl> {
     }
 
     /// The polynomials that `condition` tests.
-    pub(crate) fn polys_of(&self, condition: Condition) -> Vec<Poly> {
+    /// The polynomials that `condition` tests.
+    pub fn polys_of(&self, condition: Condition) -> Vec<Poly> {
         let polys = self.literals_of(condition).into_iter().filter_map(|literal| match literal {
             Literal::AtLeastZero(poly) | Literal::Zero(poly, _) => Some(poly.clone()),
             Literal::Data(..) => None,

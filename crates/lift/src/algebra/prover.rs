@@ -1,6 +1,6 @@
 //! Linear questions about polynomials, put to isl with each monomial as one unknown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use heddle_scop::{Affine, Bound, ParameterId, Polyhedron, Variable};
 use indexmap::IndexSet;
@@ -9,6 +9,9 @@ use super::{Algebra, Condition, Definition, Extent, Literal, Monomial, Poly};
 
 /// Constraints with greater numbers are not shown to isl, whose answers must fit 64 bits.
 pub(crate) const GREATEST_COEFFICIENT: i128 = 1 << 40;
+/// isl's numbers grow with each division, which its budget does not count. So it is told the
+/// meaning of only the nearest quotients, and proves less.
+const MOST_QUOTIENTS: usize = 8;
 
 impl Algebra<'_> {
     /// Whether no point satisfies the facts and all of `constraints`.
@@ -173,16 +176,24 @@ impl Algebra<'_> {
         let monomials = |poly: &Poly| -> Vec<Monomial> {
             poly.without_offset().terms().map(|(monomial, _)| monomial.clone()).collect()
         };
-        let mut open: Vec<Monomial> =
+        let mut open: VecDeque<Monomial> =
             constraints.iter().chain([subject]).flat_map(monomials).collect();
-        let mut seen = BTreeSet::new();
-        while let Some(monomial) = open.pop() {
+        let (mut seen, mut quotients) = (BTreeSet::new(), 0);
+        while let Some(monomial) = open.pop_front() {
             if !seen.insert(monomial.clone()) {
                 continue;
             }
+            let is_quotient = matches!(monomial.factors(),
+                &[only] if matches!(self.definition(only), Definition::Quotient(..)));
+            quotients += usize::from(is_quotient);
+            let axioms = if is_quotient && quotients > MOST_QUOTIENTS {
+                vec![]
+            } else {
+                self.axioms(&monomial)
+            };
             let mentions = |fact: &&Poly| fact.terms().any(|(found, _)| *found == monomial);
             let facts = self.facts.iter().filter(mentions).cloned();
-            for related in facts.chain(self.axioms(&monomial)) {
+            for related in facts.chain(axioms) {
                 open.extend(monomials(&related));
                 system.insert(related);
             }
