@@ -24,14 +24,15 @@ impl Modeler<'_, '_> {
     pub(super) fn carried_values(&mut self) -> Carried {
         let mut carried = Carried::default();
         let mut entered = HashMap::new();
-        for (event, place) in &self.trace.events {
+        for (event, place) in &self.trace.events.clone() {
             match event {
                 Event::Enter(header, _) => _ = entered.insert(*header, place),
                 Event::Join(block, edges) if self.algebra.data_in(place.condition).is_none() => {
                     for phi in block.phis() {
                         let Some(source) = self.source_of(phi, edges) else { continue };
                         let entry = source.block().and_then(|header| entered.get(&header));
-                        let Some(&entry) = entry.filter(|entry| entry.loops == place.loops) else {
+                        let Some(&entry) = entry.filter(|entry| self.is_skipped_too(entry, place))
+                        else {
                             continue;
                         };
                         let start = carried.starts.entry(source).or_insert_with(|| entry.clone());
@@ -43,6 +44,16 @@ impl Modeler<'_, '_> {
             }
         }
         carried
+    }
+
+    /// Whether the model skips the loop at `entry` wherever the source does on its way to `join`.
+    /// Only affine bounds limit its iterations; under any other test it runs and is ignored.
+    fn is_skipped_too(&mut self, entry: &Place, join: &Place) -> bool {
+        let mut runs = self.algebra.hull(entry.condition);
+        runs.retain(|bound| self.is_index(bound));
+        runs.extend(self.trace.bounds(&join.loops));
+        let skipped = self.algebra.and_not(join.condition, entry.condition);
+        entry.loops == join.loops && self.algebra.is_impossible(skipped, &runs)
     }
 
     /// The phi whose next value `phi` takes after its loop, and whose first value on other edges.
