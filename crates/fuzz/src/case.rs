@@ -88,8 +88,9 @@ impl Settings {
 
 /// Flags that skip most of LLVM's work after Heddle's, which is three quarters of a build.
 /// The other builds show whether those passes can rely on Heddle's metadata.
+/// `-fast-isel` is not among them: with AVX it loads 16 bytes to select a double, and so faults.
 pub fn quick_back_end(language: Language) -> Vec<String> {
-    const FOR_LLVM: &str = "-fast-isel -regalloc=fast -optimize-regalloc=0 -unroll-runtime=false \
+    const FOR_LLVM: &str = "-regalloc=fast -optimize-regalloc=0 -unroll-runtime=false \
         -disable-lsr -disable-cgp -disable-post-ra -disable-machine-licm -disable-machine-cse \
         -disable-machine-sink -disable-block-placement -disable-copyprop -disable-branch-fold";
     let (own, prefix) = match language {

@@ -1,6 +1,7 @@
 //! Random nests. Most come from families that reach the planner's mechanisms, and many are then
 //! disturbed, so that what is legal for the family is no longer legal for them.
 
+mod branches;
 mod contraction;
 mod factorization;
 mod stencil;
@@ -19,7 +20,7 @@ pub struct Family {
     make: fn(&mut Maker) -> Block,
 }
 
-const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 12] = [
     Family { name: "contraction", weight: 10, make: contraction::contractions },
     Family { name: "records", weight: 3, make: contraction::records },
     Family { name: "convolution", weight: 3, make: contraction::convolution },
@@ -30,6 +31,7 @@ const FAMILIES: [Family; 11] = [
     Family { name: "recurrence", weight: 5, make: stencil::recurrence },
     Family { name: "transpose", weight: 4, make: unstructured::transpose },
     Family { name: "passes", weight: 4, make: unstructured::passes },
+    Family { name: "branches", weight: 2, make: branches::branches },
     Family { name: "unstructured", weight: 4, make: unstructured::unstructured },
 ];
 
@@ -51,6 +53,9 @@ impl Family {
     pub fn nest(&self, random: &mut Random) -> Block {
         let mut maker = Maker { random, arrays: 0 };
         let mut block = (self.make)(&mut maker);
+        if maker.random.percent(8) {
+            maker.enclose(&mut block, &[]);
+        }
         while maker.random.percent(25) {
             maker.disturb(&mut block);
         }
