@@ -198,6 +198,9 @@ impl Maker<'_> {
     /// Makes one small change that a matcher for the family's shape could overlook.
     fn disturb(&mut self, block: &mut Block) {
         let all = nest::accesses(block);
+        if all.is_empty() {
+            return;
+        }
         let (mut countdown, kind) = (self.random.below(all.len()), self.random.below(8));
         let other = self.random.pick(&all);
         let swaps = nest::any(block, |part| matches!(part, Part::Statement(Statement::Swap(..))));
