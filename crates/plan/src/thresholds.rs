@@ -3,7 +3,7 @@
 use heddle_isl::{Context, Error};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
 
-use crate::cost::{gains_only_in_memory, is_plain_fast};
+use crate::cost::{gain_in_cache, is_plain_fast};
 use crate::part::Problem;
 use crate::profile::{block_size, usual_position};
 use crate::search::source_order;
@@ -21,6 +21,8 @@ const LEAST_SIDES: [i64; 2] = [72, 160];
 const LEAST_GRID_POINTS: i64 = 400_000;
 /// The elements of a matrix that no longer fits in a second-level cache.
 const LEAST_UNCACHED_ELEMENTS: i64 = 150_000;
+/// The same for a last-level cache.
+const LEAST_ELEMENTS_IN_MEMORY: i64 = 4_000_000;
 
 /// The statement with the most instances, whose loops the thresholds test.
 struct Leader<'a> {
@@ -29,7 +31,7 @@ struct Leader<'a> {
     /// By depth.
     lengths: Vec<Vec<Affine>>,
     is_plain_fast: bool,
-    gains_only_in_memory: bool,
+    gain_in_cache: f64,
 }
 
 /// The thresholds of `tree`. The first counts the instances.
@@ -46,9 +48,9 @@ pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Thresh
         leaf,
         lengths: lengths.collect::<Result<_, _>>()?,
         is_plain_fast: plain.as_ref().is_some_and(|plain| is_plain_fast(&whole, plain)),
-        gains_only_in_memory: plain
+        gain_in_cache: plain
             .as_ref()
-            .is_some_and(|plain| gains_only_in_memory(&whole, tree, plain)),
+            .map_or(f64::INFINITY, |plain| gain_in_cache(&whole, tree, plain)),
     };
     let mut thresholds = match leader.on_single_loop() {
         Some(only) => vec![only],
@@ -146,6 +148,7 @@ impl Leader<'_> {
     }
 
     /// A plan that only saves trips to memory needs an array that is not in the cache anyway.
+    /// A product that gives up the plain code's vectors for that needs it to be in no cache.
     fn on_footprint(&self) -> Option<Threshold> {
         let profile = self.problem.profile(self.leaf.statement);
         let depths = |access| -> Vec<usize> {
@@ -154,8 +157,14 @@ impl Leader<'_> {
         let innermost = self.lengths.len().checked_sub(1)?;
         let largest = self.statement().accesses().map(depths);
         let largest = largest.max_by_key(|depths| (depths.len(), depths.contains(&innermost)))?;
-        let is_needed = self.gains_only_in_memory && time_counter(self.leaf).is_none();
-        is_needed.then(|| self.along(largest, LEAST_UNCACHED_ELEMENTS))
+        let is_scalar = self.is_plain_fast && self.leaf.lanes_level().is_none();
+        let is_reused = largest.len() < self.lengths.len();
+        let elements = match self.gain_in_cache {
+            ..0.9 if is_scalar && is_reused => LEAST_ELEMENTS_IN_MEMORY,
+            ..1.05 => LEAST_UNCACHED_ELEMENTS,
+            _ => return None,
+        };
+        time_counter(self.leaf).is_none().then(|| self.along(largest, elements))
     }
 
     /// A long loop whose range slides with a side of the register tile has masked iterations at

@@ -82,6 +82,26 @@ fn a_plan_that_only_saves_trips_to_memory_waits_for_a_large_matrix() {
 }
 
 #[test]
+fn scalar_code_replaces_vector_code_only_for_a_matrix_in_main_memory() {
+    let source = "
+        void upper_times(int n, int m, int unit, double *b, const double *a, double alpha) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < m; j++) {
+              double *z = b + 2 * (i * m + j), real = z[0], imaginary = z[1];
+              const double *d = a + 2 * (i * n + i);
+              if (!unit) real = d[0] * z[0] - d[1] * z[1], imaginary = d[0] * z[1] + d[1] * z[0];
+              for (int k = i + 1; k < n; k++) {
+                const double *x = a + 2 * (i * n + k), *y = b + 2 * (k * m + j);
+                real += x[0] * y[0] - x[1] * y[1], imaginary += x[0] * y[1] + x[1] * y[0];
+              }
+              z[0] = alpha * real - imaginary, z[1] = alpha * imaginary + real;
+            }
+        }";
+    let guard = compiled(source, "-march=x86-64").0.guard;
+    assert!(guard.iter().any(|test| test.ends_with(">= 4000000")), "{guard:?}");
+}
+
+#[test]
 fn a_statement_with_little_of_the_work_gets_no_transposed_tile() {
     let source = "
         void scaled(int n, float *c, const float *a, const float *b) {

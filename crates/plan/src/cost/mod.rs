@@ -41,11 +41,11 @@ pub(crate) fn is_plain_fast(part: &Part<'_>, tree: &Tree) -> bool {
     cycles(part.problem.settings.plain_vectorizes) < 0.85 * cycles(false)
 }
 
-/// Whether `tree` gains only by saving trips to memory, and nothing against `plain` in the cache.
-pub(crate) fn gains_only_in_memory(part: &Part<'_>, tree: &Tree, plain: &Tree) -> bool {
+/// The speed-up of `tree` over `plain` while all data is in the cache.
+pub(crate) fn gain_in_cache(part: &Part<'_>, tree: &Tree, plain: &Tree) -> f64 {
     let cached = |estimate, tree| Estimate { waits_for_memory: false, ..estimate }.body(tree);
     let plain = cached(Estimate::plain(part, part.problem.settings.plain_vectorizes), plain);
-    cached(Estimate::new(part), tree) > 0.95 * plain
+    plain / cached(Estimate::new(part), tree)
 }
 
 struct Estimate<'a> {
