@@ -54,6 +54,8 @@ fn the_source_can_switch_heddle_off() {
         "'-DINNER=_Pragma(\"unroll 2\")'",
         "'-DINNER=_Pragma(\"clang loop vectorize(disable)\")'",
         "'-DINNER=_Pragma(\"nounroll\")'",
+        "'-DOUTER=_Pragma(\"clang loop interleave(disable)\")'",
+        "'-DOUTER=_Pragma(\"clang loop vectorize(enable) unroll(disable)\")'",
         "-DATTRIBUTE=HEDDLE_SKIP_FUNCTION",
         "'-DATTRIBUTE=__attribute__((optnone))'",
         "'-DATTRIBUTE=__attribute__((minsize, noinline))'",
@@ -61,6 +63,20 @@ fn the_source_can_switch_heddle_off() {
         assert_eq!(fast_lines("", flags), [10], "{flags}");
     }
     assert_eq!(fast_lines("", "-Os"), [0; 0]);
+}
+
+#[test]
+fn a_pragma_that_asks_for_speed_leaves_heddle_on() {
+    for pragma in ["clang loop vectorize(enable)", "clang loop vectorize_width(4)", "omp simd"] {
+        let flags = format!("-fopenmp-simd '-DOUTER=_Pragma(\"{pragma}\")'");
+        assert_eq!(fast_lines("", &flags).len(), 2, "{pragma}");
+    }
+}
+
+/// LLVM takes such a pragma as leave to reorder the sum, and the plain build has those bits.
+#[test]
+fn a_pragma_that_vectorizes_a_sum_switches_heddle_off() {
+    assert_eq!(fast_lines("", "'-DINNER=_Pragma(\"clang loop vectorize(enable)\")'"), [10]);
 }
 
 #[test]

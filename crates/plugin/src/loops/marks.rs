@@ -1,25 +1,13 @@
 //! What attributes and loop metadata say about a nest, and the mark against a second run.
 
-use heddle_llvm::{Analyses, Function, Loop, Metadata, Module, Value};
+use heddle_llvm::{Function, Loop, Metadata, Module, Value};
+
+pub use super::pragmas::{forbids_all_unrolling, has_pragma};
 
 const FALLBACK: &str = "heddle.fallback";
-const NO_UNROLL: &str = "llvm.loop.unroll.disable";
 
 /// The annotation that `HEDDLE_SKIP_FUNCTION` stands for.
 const SKIP: &str = "heddle.skip";
-
-/// The properties that only a pragma or a flag of the user's puts on a loop.
-const PRAGMAS: &[&str] = &[
-    "llvm.loop.vectorize.",
-    "llvm.loop.interleave.",
-    "llvm.loop.unroll.count",
-    NO_UNROLL,
-    "llvm.loop.unroll.enable",
-    "llvm.loop.unroll.full",
-    "llvm.loop.unroll_and_jam.",
-    "llvm.loop.distribute.",
-    "llvm.loop.disable_nonforced",
-];
 
 /// Why no nest of `function` may change.
 pub fn reason_to_skip(function: Function, annotated: &[Function]) -> Option<&'static str> {
@@ -63,19 +51,6 @@ pub fn annotated_functions(module: Module) -> Vec<Function> {
     table.into_iter().flat_map(Value::operands).filter_map(target).collect()
 }
 
-/// `-fno-unroll-loops` marks every loop just as `#pragma nounroll` marks one.
-pub fn forbids_all_unrolling(function: Function, analyses: Analyses) -> bool {
-    let mut loops = analyses.loops(function).top_level().into_iter().flat_map(with_inner);
-    loops.all(|each| each.property(NO_UNROLL).is_some())
-}
-
-/// Whether the user said how to compile this very loop.
-pub fn has_pragma(of: Loop, forbids_all_unrolling: bool) -> bool {
-    let names = property_names(of);
-    let mut names = names.iter().filter(|&name| !forbids_all_unrolling || name != NO_UNROLL);
-    names.any(|name| PRAGMAS.iter().any(|pragma| name.starts_with(pragma)))
-}
-
 /// Whether a C library can be relied on, and finds `errno` as glibc and musl do.
 pub fn is_hosted(function: Function) -> bool {
     let triple = function.module().triple();
@@ -101,7 +76,7 @@ pub fn with_inner(nest: Loop) -> Vec<Loop> {
     [nest].into_iter().chain(nest.children().into_iter().flat_map(with_inner)).collect()
 }
 
-fn properties(of: Loop) -> Vec<Metadata> {
+pub fn properties(of: Loop) -> Vec<Metadata> {
     of.id().map_or(Vec::new(), |id| id.operands().split_off(1))
 }
 

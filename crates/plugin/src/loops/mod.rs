@@ -9,6 +9,7 @@ mod exchange;
 pub mod finished;
 mod marks;
 mod nest;
+mod pragmas;
 mod sequences;
 mod source;
 mod verdicts;
