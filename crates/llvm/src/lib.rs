@@ -30,6 +30,7 @@ mod printer;
 mod regions;
 mod remarks;
 mod rewrite;
+mod subtarget;
 mod types;
 mod value;
 mod variables;

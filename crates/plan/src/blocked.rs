@@ -166,7 +166,7 @@ impl Sizes {
         // One sliver of the rows' operands stays in L1, and the columns' operands in L2.
         let term_bytes = operands * target.vector_bytes / width;
         let terms = (2048 / term_bytes).clamp(64, 512);
-        let columns = target.l2_bytes / 2 / (terms * term_bytes);
+        let columns = target.l2_bytes() / 2 / (terms * term_bytes);
         let rows = if settings.parallel { 144 } else { 1020 };
         Self {
             shape,

@@ -13,7 +13,6 @@ mod profile;
 mod registers;
 mod scratch;
 mod search;
-mod target;
 mod threads;
 mod thresholds;
 mod tiles;
@@ -22,8 +21,8 @@ mod tree;
 use heddle_isl::Context;
 use heddle_scop::{Affine, Scop};
 
+pub use heddle_machine::Machine as Target;
 use part::Problem;
-pub use target::Target;
 pub use tree::{
     Alternative, Fold, Freedom, Held, Leaf, Loop, LoopKind, Packed, Plan, Rows, Scratch, Side,
     Tree, Window,

@@ -100,13 +100,13 @@ fn time_tile_sizes(part: &Part<'_>, dimensions: usize) -> (i64, Vec<i64>) {
     }
     let point_bytes = arrays.iter().map(|(_, bytes)| bytes).sum::<i64>().max(1);
     let target = part.problem.target;
-    let points = target.l2_bytes / 2 / point_bytes;
+    let points = target.l2_bytes() / 2 / point_bytes;
     // Sides are multiples of four, so that jammed rows fill them.
     let side = |points: i64| (points / 4).max(1) * 4;
     // Threads take turns on the tiles of time, so they need more of them.
     let steps = if part.problem.settings.parallel { 16 } else { 32 };
     match dimensions {
-        1 => (128, vec![(target.l1_bytes * 3 / 4 / point_bytes / 64).max(4) * 64]),
+        1 => (128, vec![(target.l1_bytes() * 3 / 4 / point_bytes / 64).max(4) * 64]),
         2 => (steps, vec![side(points / ROW), ROW]),
         _ => (8, vec![side((points / SHORT_ROW).isqrt() + 2); 2]),
     }

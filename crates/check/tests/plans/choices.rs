@@ -1,11 +1,12 @@
 //! The planner takes the strategy that suits each kind of nest, and avoids those that lose.
 
-use heddle_plan::{Loop, LoopKind, Plan, Settings, Target};
+use heddle_machine::{Family, InstructionSet, Machine};
+use heddle_plan::{Loop, LoopKind, Plan, Settings};
 
 use crate::planned::{TUNED, proven};
 
-fn zen() -> Target {
-    Target::new("x86_64-linux-gnu", "znver4", "")
+fn zen() -> Machine {
+    Machine::new(Family::Zen4, InstructionSet::Avx512)
 }
 
 fn text(body: &str) -> String {

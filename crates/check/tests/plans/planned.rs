@@ -3,8 +3,9 @@
 use fastrand::Rng;
 use heddle_check::check;
 use heddle_isl::Context;
+use heddle_machine::{Family, InstructionSet, Machine};
 use heddle_normalize::normalize;
-use heddle_plan::{Declined, Plan, Settings, Target, plan};
+use heddle_plan::{Declined, Plan, Settings, plan};
 
 use crate::{oracle, parse, random_nests, seeds};
 
@@ -33,14 +34,17 @@ const KERNELS: &[&str] = &[
        a[i][j] = (a[i - 1][j] + a[i][j - 1] + a[i][j + 1] + a[i + 1][j]) / 4 } } }",
 ];
 
-fn targets() -> [Target; 4] {
-    let x86 = |cpu| Target::new("x86_64-linux-gnu", cpu, "");
-    let neon = Target::new("aarch64-linux-gnu", "neoverse-v2", "+neon");
-    [x86("znver5"), x86("haswell"), x86("x86-64"), neon]
+fn targets() -> [Machine; 4] {
+    [
+        Machine::new(Family::Zen5, InstructionSet::Avx512),
+        Machine::new(Family::SkylakeClient, InstructionSet::Avx2),
+        Machine::new(Family::AnyX86, InstructionSet::Sse2),
+        Machine::new(Family::NeoverseV, InstructionSet::Neon),
+    ]
 }
 
 /// The plan for the normal form of `body`, once it is checked and run.
-pub fn proven(body: &str, target: &Target, settings: Settings) -> Result<Plan, Declined> {
+pub fn proven(body: &str, target: &Machine, settings: Settings) -> Result<Plan, Declined> {
     let isl = Context::new();
     let scop = normalize(&isl, parse(body)).unwrap();
     let plan = plan(&isl, &scop, target, settings)?;

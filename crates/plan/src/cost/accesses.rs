@@ -121,7 +121,7 @@ impl Estimate<'_> {
             })
             .product();
         let stays_cached =
-            lines * trips * 4.0 <= (self.problem.target.l1_bytes / LINE_BYTES) as f64;
+            lines * trips * 4.0 <= (self.problem.target.l1_bytes() / LINE_BYTES) as f64;
         if stays_cached { 0.0 } else { CYCLES_PER_FAR_LINE * lines }
     }
 }

@@ -31,11 +31,11 @@ impl Estimate<'_> {
                 [&profile.extents].into_iter().chain(levels.iter().map(|level| &level.extents));
             let bytes: Vec<f64> = all.skip(first).map(|extents| footprint.bytes(extents)).collect();
             let target = self.problem.target;
-            if scop[access.array].is_temporary() && bytes[0] > target.l2_bytes as f64 {
+            if scop[access.array].is_temporary() && bytes[0] > target.l2_bytes() as f64 {
                 self.traffic.insert((access.array, 0, 0), bytes[0] * CYCLES_PER_FRESH_BYTE);
             }
             for (capacity, cycles_per_byte) in
-                [(target.l2_bytes, CYCLES_PER_BYTE), (target.l1_bytes, CYCLES_PER_CACHED_BYTE)]
+                [(target.l2_bytes(), CYCLES_PER_BYTE), (target.l1_bytes(), CYCLES_PER_CACHED_BYTE)]
             {
                 // The cache fetches all that the loop streams whose one iteration fits.
                 let Some(fits @ 1..) = bytes.iter().position(|&it| it <= capacity as f64) else {

@@ -7,6 +7,7 @@ mod choice;
 mod details;
 mod exchange;
 pub mod finished;
+mod machine;
 mod marks;
 mod nest;
 mod pragmas;

@@ -4,11 +4,12 @@ use heddle_guard::FastPath;
 use heddle_isl::Context;
 use heddle_lift::{Lifted, Promises, Rejection, Survey};
 use heddle_llvm::{Analyses, Function, Loop, RemarkKind, Value};
-use heddle_plan::{Declined, Plan, Settings, Target};
+use heddle_plan::{Declined, Plan, Settings};
 use heddle_report::{Options, Outcome, Tile, Verdict};
 use heddle_scop::Scop;
 
 use super::choice::{self, Choice};
+use super::machine::machine_of;
 use super::source::Source;
 use super::{details, marks, sequences};
 use crate::boundary;
@@ -103,7 +104,7 @@ impl Nest<'_> {
             self.export(&normal);
         }
 
-        let (target, settings) = (target_of(function), settings(function, options, lifted));
+        let (target, settings) = (machine_of(function), settings(function, options, lifted));
         let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
         if lifted.needs_heap() && !settings.heap {
             return Err(Declined::NeedsHeap.into());
@@ -251,12 +252,6 @@ fn normal_form(isl: &Context, lifted: &Lifted) -> Result<Scop, Refusal> {
         return Err(Refusal::unchanged("its loops leave nothing in memory"));
     }
     Ok(normal)
-}
-
-fn target_of(function: Function) -> Target {
-    let [cpu, features] = ["target-cpu", "target-features"]
-        .map(|key| function.string_attribute(key).unwrap_or_default());
-    Target::new(&function.module().triple(), &cpu, &features)
 }
 
 fn settings(function: Function, options: &Options, lifted: &Lifted) -> Settings {
