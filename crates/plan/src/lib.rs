@@ -17,6 +17,7 @@ mod threads;
 mod thresholds;
 mod tiles;
 mod tree;
+mod versions;
 
 use heddle_isl::Context;
 use heddle_scop::{Affine, Scop};
@@ -27,6 +28,7 @@ pub use tree::{
     Alternative, Fold, Freedom, Held, Leaf, Loop, LoopKind, Packed, Plan, Rows, Scratch, Side,
     Tree, Window,
 };
+pub use versions::{Probe, Version, choose};
 
 /// What the user allows, and what lifting saw.
 #[derive(Clone, Copy, Debug)]

@@ -174,6 +174,31 @@ impl Plan {
         Self { tree, scratch, thresholds: Vec::new(), work_for_threads: 0, alternative: None }
     }
 
+    /// The order of the source, as plain loops for LLVM to vectorize.
+    pub fn as_written(scop: &Scop) -> Self {
+        fn tree(scop: &Scop, statements: &[StatementId], depth: usize) -> Tree {
+            let groups = statements.chunk_by(|&a, &b| scop[a].shared_depth(&scop[b]) > depth);
+            let trees = groups.map(|group| {
+                if scop[group[0]].depth() == depth {
+                    return Tree::Statement(group[0]);
+                }
+                let rows = group.iter().map(|&id| (id, Affine::counter(depth))).collect();
+                Loop::new(rows, 1).around(tree(scop, group, depth + 1))
+            });
+            Tree::sequence(trees.collect())
+        }
+        Self::new(scop, tree(scop, &scop.statement_ids().collect::<Vec<_>>(), 0))
+    }
+
+    /// Whether some loop runs inner statements of two different nests of the source.
+    pub fn fuses_nests(&self, scop: &Scop) -> bool {
+        self.tree.any_loop(&|planned| {
+            let inner = planned.rows.keys().map(|&id| &scop[id]).filter(|it| it.depth() > 1);
+            let mut nests = inner.map(|statement| statement.loops[0]);
+            nests.next().is_some_and(|first| nests.any(|other| other != first))
+        })
+    }
+
     /// Whether it packs, or has a temporary that does not fit in registers.
     pub fn needs_heap(&self) -> bool {
         self.tree.any_loop(&|outer| !outer.packed.is_empty())

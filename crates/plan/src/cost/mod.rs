@@ -15,7 +15,7 @@ use crate::profile::{Counters, Motion, typed_accesses};
 use crate::threads::can_share;
 use crate::{Freedom, Loop, LoopKind, Side, Tree, Window};
 use operations::Pressure;
-pub(crate) use size::{handicap, price_of_code};
+pub(crate) use size::{handicap, instructions, price_of_code};
 
 const CYCLES_TO_START_A_LOOP: f64 = 4.0;
 const CYCLES_TO_FORK: f64 = 10_000.0;

@@ -32,7 +32,7 @@ pub(crate) fn handicap(part: &Part<'_>, tree: &Tree) -> f64 {
     1.0 + MOST_HANDICAP * (instructions(part, tree) / LARGE_PLAN).min(1.0)
 }
 
-fn instructions(part: &Part<'_>, tree: &Tree) -> f64 {
+pub(crate) fn instructions(part: &Part<'_>, tree: &Tree) -> f64 {
     let sizes = tree.leaves().into_iter().map(|mut leaf| {
         let own_loops = leaf.loops.len() as f64;
         leaf.loops.splice(0..0, part.loops.iter().map(|outer| &**outer));
