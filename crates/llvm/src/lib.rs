@@ -29,6 +29,7 @@ mod passes;
 mod printer;
 mod regions;
 mod remarks;
+mod retarget;
 mod rewrite;
 mod subtarget;
 mod types;

@@ -66,6 +66,13 @@ static PASSES: &[Pass] = &[
         }),
     },
     Pass {
+        name: "heddle-keep-unfused",
+        required: true,
+        run: Run::Module(|module, _| {
+            boundary::on_module(module, |_| heddle_dispatch::keep_unfused(module))
+        }),
+    },
+    Pass {
         name: "print<heddle-scops>",
         required: true,
         run: Run::Function(|function, analyses| {
@@ -85,7 +92,7 @@ fn after_inlining(stage: Stage) -> &'static str {
 }
 
 fn after_optimizer(stage: Stage) -> &'static str {
-    if wants_speed(stage) { "heddle-uncover-finished" } else { "" }
+    if wants_speed(stage) { "heddle-uncover-finished,heddle-keep-unfused" } else { "" }
 }
 
 /// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's

@@ -21,6 +21,8 @@ pub struct Options {
     pub count_runs: bool,
     /// Generated code never allocates.
     pub no_heap: bool,
+    /// Use only the instructions of the given target.
+    pub no_dispatch: bool,
     /// The user promises that distinct base pointers never overlap.
     pub assume_no_alias: bool,
     /// Write each nest's model to this folder.
@@ -153,12 +155,13 @@ impl Options {
         self.count_runs || self.has_folders() || !self.only.is_empty() || !self.skip.is_empty()
     }
 
-    fn slots(&mut self) -> [(&'static str, Slot<'_>); 11] {
+    fn slots(&mut self) -> [(&'static str, Slot<'_>); 12] {
         [
             ("--parallel", Slot::Switch(&mut self.parallel)),
             ("--force", Slot::Switch(&mut self.force)),
             ("--count-runs", Slot::Switch(&mut self.count_runs)),
             ("--no-heap", Slot::Switch(&mut self.no_heap)),
+            ("--no-dispatch", Slot::Switch(&mut self.no_dispatch)),
             ("--assume-no-alias", Slot::Switch(&mut self.assume_no_alias)),
             ("--export-jscop", Slot::Folder(&mut self.export_jscop)),
             ("--import-jscop", Slot::Folder(&mut self.import_jscop)),

@@ -4,7 +4,7 @@ use heddle_report::{Frame, Options};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const SWITCH: &str = "--(parallel|force|count-runs|no-heap|assume-no-alias)";
+const SWITCH: &str = "--(parallel|force|count-runs|no-heap|no-dispatch|assume-no-alias)";
 const VALUED: &str = "--(export-jscop|import-jscop|only|skip|save-ir|save-verdicts)";
 const AWKWARD: &str = "[-a-c0-9 \t\r\n\\x00'\"\\\\#$=:/.<(é]";
 

@@ -41,7 +41,10 @@ pub fn defer(module: Module, analyses: Analyses) -> bool {
     let mut functions = module.functions();
     functions.retain(|&it| is_candidate(it) && !analyses.loops(it).top_level().is_empty());
     let mark = module.context().string_attribute(DEFERRED, "");
-    functions.iter().for_each(|function| function.add_attribute(Place::Function, mark));
+    for &function in &functions {
+        function.add_attribute(Place::Function, mark);
+        heddle_dispatch::note_default_target(function, analyses);
+    }
     !functions.is_empty()
 }
 
