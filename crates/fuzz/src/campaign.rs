@@ -15,7 +15,7 @@ use crate::shrink::shrink;
 use crate::summary::Summary;
 
 /// Consecutive seeds share a file, and so a language, flags and the compiler's start-up time.
-const PROGRAMS_A_FILE: u64 = 20;
+pub(crate) const PROGRAMS_A_FILE: u64 = 20;
 
 /// What to run, and where failures go.
 pub struct Campaign {
@@ -147,7 +147,7 @@ impl Campaign {
         summary.total().failed
     }
 
-    fn save(&self, name: &str, text: &str, failure: &Failure) -> Result<()> {
+    pub(crate) fn save(&self, name: &str, text: &str, failure: &Failure) -> Result<()> {
         let path = self.failures.join(name);
         println!(
             "{}: {}",

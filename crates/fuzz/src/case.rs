@@ -102,7 +102,7 @@ pub fn quick_back_end(language: Language) -> Vec<String> {
 }
 
 /// A processor for each vector width that this machine runs.
-fn processors() -> Vec<&'static str> {
+pub fn processors() -> Vec<&'static str> {
     #[cfg(target_arch = "x86_64")]
     let older = [
         ("x86-64", true),

@@ -101,12 +101,7 @@ impl Failure {
 impl Judge {
     /// Builds the driver.
     pub fn new(heddle: Heddle) -> Result<Judge> {
-        let home = TempDir::new()?;
-        std::fs::write(home.path().join("driver.c"), include_str!("driver.c"))?;
-        let mut compiler = Language::C.plain_compiler(LIMIT_SECONDS);
-        run(compiler.args(["-O2", "-rdynamic", "driver.c", "-o", "driver"]).current_dir(&home))
-            .context("cannot build the driver")?;
-        Ok(Judge { heddle, home })
+        Ok(Judge { heddle, home: build_driver(include_str!("driver.c"))? })
     }
 
     /// One outcome for each program, or a single one if Heddle's build fails.
@@ -145,6 +140,29 @@ impl Judge {
     }
 }
 
+/// A folder with the program `driver`, built from `source`.
+pub(crate) fn build_driver(source: &str) -> Result<TempDir> {
+    let home = TempDir::new()?;
+    std::fs::write(home.path().join("driver.c"), source)?;
+    std::fs::write(home.path().join("runs.h"), include_str!("runs.h"))?;
+    let mut compiler = Language::C.plain_compiler(LIMIT_SECONDS);
+    run(compiler.args(["-O2", "-rdynamic", "driver.c", "-o", "driver"]).current_dir(&home))
+        .context("cannot build the driver")?;
+    Ok(home)
+}
+
+/// The verdicts on the kernel that the function `name` calls.
+pub(crate) fn verdicts_of<'a>(
+    name: &str,
+    verdicts: &'a [Verdict],
+) -> impl Iterator<Item = &'a Verdict> + use<'a> {
+    let kernel = name.replacen('p', "kernel", 1);
+    verdicts.iter().filter(move |verdict| {
+        let mut rests = verdict.function.split(&kernel).skip(1);
+        rests.any(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+    })
+}
+
 /// Without `--force` a crash is only a warning, and the build goes on without the plugin.
 pub(crate) fn complaint(messages: Result<String>) -> Option<Failure> {
     match messages {
@@ -154,7 +172,12 @@ pub(crate) fn complaint(messages: Result<String>) -> Option<Failure> {
 }
 
 /// Returns the compiler's messages.
-fn build(mut compiler: Command, case: &Case, folder: &Path, library: &str) -> Result<String> {
+pub(crate) fn build(
+    mut compiler: Command,
+    case: &Case,
+    folder: &Path,
+    library: &str,
+) -> Result<String> {
     let Settings { language, flags, .. } = &case.settings;
     compiler.args(flags).arg(Path::new("case").with_extension(language.extension()));
     compiler.args::<_, &&str>(match language {
@@ -169,15 +192,7 @@ fn outcomes(report: &str, case: &Case, verdicts: &[Verdict]) -> Vec<Outcome> {
     for line in report.lines() {
         let (word, rest) = line.split_once(' ').unwrap_or_default();
         if word == "program" {
-            let kernel = rest.replacen('p', "kernel", 1);
-            let names_kernel = |function: &str| {
-                function
-                    .split(&kernel)
-                    .skip(1)
-                    .any(|after| !after.starts_with(|c: char| c.is_ascii_digit()))
-            };
-            let own = verdicts.iter().filter(|verdict| names_kernel(&verdict.function));
-            outcomes.push(Outcome::new(rest, own));
+            outcomes.push(Outcome::new(rest, verdicts_of(rest, verdicts)));
         }
         let Some(outcome) = outcomes.last_mut() else { continue };
         match word {

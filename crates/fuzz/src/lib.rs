@@ -3,6 +3,7 @@
 //! A seed gives a nest (`families`), a spelling of it (`program`) and its text (`source`). Several
 //! programs share a file (`case`), which is built twice (`judge`), and each is then called on many
 //! sizes and placements of its arrays (`runs`). A failure is made small (`shrink`) and saved.
+//! The same programs are also timed against the plain compiler (`speed`).
 
 mod campaign;
 mod case;
@@ -17,9 +18,11 @@ mod reach;
 mod runs;
 mod shrink;
 mod source;
+mod speed;
 mod summary;
 
 pub use campaign::Campaign;
 pub use case::Case;
 pub use judge::{Failure, Judge, Outcome};
+pub use speed::{Distribution, Stopwatch};
 pub use summary::{Summary, Tally};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
-use heddle_fuzz::{Campaign, Case, Judge};
+use clap::{Args, Parser, Subcommand};
+use heddle_fuzz::{Campaign, Case, Distribution, Judge, Stopwatch};
 use heddle_toolchain::{Heddle, Language};
 
 /// Compare Heddle with the plain compiler, bit for bit, on random programs.
@@ -49,8 +49,28 @@ enum Command {
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
+    /// Time so many random loop nests against the plain compiler
+    Speed {
+        count: u32,
+        #[command(flatten)]
+        timing: Timing,
+    },
+    /// Time saved nests again
+    Retime {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        timing: Timing,
+    },
     /// Print the nest of --seed as a file that can be replayed
     Show,
+}
+
+#[derive(Args)]
+struct Timing {
+    /// A command to run the timings under, such as "taskset -c 3"
+    #[arg(long, value_name = "WORDS", value_delimiter = ' ')]
+    under: Vec<String>,
 }
 
 fn main() -> Result<ExitCode> {
@@ -58,11 +78,16 @@ fn main() -> Result<ExitCode> {
     let seed = u64::from(arguments.seed);
     let judge = || Judge::new(Heddle::find(arguments.heddle.clone())?);
     let jobs = arguments.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let run = |kind: fn(&Campaign, &Judge) -> Result<_>, count: u32| -> Result<usize> {
+    let stopwatch = |timing: &Timing| {
+        Stopwatch::new(Heddle::find(arguments.heddle.clone())?, timing.under.clone())
+    };
+    let campaign = |count: u32| {
         let Arguments { language, shrink, verbose, .. } = arguments;
         let (seeds, failures) = (seed..seed + u64::from(count), arguments.failures.clone());
-        let summary: heddle_fuzz::Summary =
-            kind(&Campaign { seeds, language, jobs, shrink, failures, verbose }, &judge()?)?;
+        Campaign { seeds, language, jobs, shrink, failures, verbose }
+    };
+    let run = |kind: fn(&Campaign, &Judge) -> Result<_>, count: u32| -> Result<usize> {
+        let summary: heddle_fuzz::Summary = kind(&campaign(count), &judge()?)?;
         println!("{summary}");
         Ok(summary.total().failed)
     };
@@ -76,6 +101,20 @@ fn main() -> Result<ExitCode> {
                 replay(&judge, file).with_context(|| format!("cannot replay {}", file.display()))
             });
             replayed.sum::<Result<usize>>()?
+        }
+        Some(Command::Speed { count, timing }) => {
+            let distribution = campaign(*count).speed(&stopwatch(timing)?)?;
+            println!("{distribution}");
+            usize::from(!distribution.is_acceptable())
+        }
+        Some(Command::Retime { files, timing }) => {
+            let (stopwatch, mut distribution) = (stopwatch(timing)?, Distribution::default());
+            for file in files {
+                stopwatch
+                    .retime(file, &mut distribution)
+                    .with_context(|| format!("cannot time {}", file.display()))?;
+            }
+            usize::from(!distribution.is_acceptable())
         }
         Some(Command::Show) => {
             print!("{}", Campaign::show(seed, arguments.language));

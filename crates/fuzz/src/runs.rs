@@ -1,6 +1,6 @@
 //! The calls that a compiled program gets: sizes, data, and where its arrays lie.
 //!
-//! A run is one line of text, which `driver.c` reads and describes.
+//! A run is one line of text, which `runs.h` reads and describes.
 
 use heddle_toolchain::Language;
 
@@ -44,13 +44,41 @@ fn run(program: &Program, effort: Effort, random: &mut Random) -> Option<(i64, S
 
     // Most runs are regular, so that guards pass; the others break one thing or a few.
     let trouble = if random.percent(35) { 35 } else { 0 };
+    let arrays = place_arrays(program, &sizes, &reach, trouble, random)?;
+    let line = format!(
+        "p{} sizes {} origin {origin} {data} data at the {edge}{arrays}",
+        program.seed,
+        spaced(&sizes)
+    );
+    Some((reach.work, line))
+}
+
+/// A run on given sizes and data, whose arrays are whole and apart.
+pub fn regular_run(program: &Program, sizes: &[i64; SIZES], data: &str) -> Option<String> {
+    let (reach, random) = (Reach::of(program, sizes)?, &mut Random::new(program.seed, "places"));
+    let arrays = place_arrays(program, sizes, &reach, 0, random)?;
+    Some(format!(
+        "p{} sizes {} origin 0 {data} data at the end{arrays}",
+        program.seed,
+        spaced(sizes)
+    ))
+}
+
+/// The end of a run's line. `trouble` is the percentage of arrays that break some rule.
+fn place_arrays(
+    program: &Program,
+    sizes: &[i64; SIZES],
+    reach: &Reach,
+    trouble: u32,
+    random: &mut Random,
+) -> Option<String> {
     let mut places: Vec<Place> = Vec::new();
     for (number, array) in program.arrays() {
         let twin = program.swaps().into_iter().find(|&(_, second)| second == number);
         let twin = twin.and_then(|(first, _)| places.iter().find(|place| place.number == first));
         let mut place = match twin {
             Some(twin) => Place { number, region: number, at: 0, ..twin.clone() },
-            None => Place::new(program, number, &reach.extents[number], &sizes, trouble, random)?,
+            None => Place::new(program, number, &reach.extents[number], sizes, trouble, random)?,
         };
         let alike: Vec<&Place> = places
             .iter()
@@ -61,14 +89,7 @@ fn run(program: &Program, effort: Effort, random: &mut Random) -> Option<(i64, S
         }
         places.push(place);
     }
-    let arrays: String =
-        places.iter().map(|place| place.describe(program.array(place.number))).collect();
-    let line = format!(
-        "p{} sizes {} origin {origin} {data} data at the {edge}{arrays}",
-        program.seed,
-        spaced(&sizes)
-    );
-    Some((reach.work, line))
+    Some(places.iter().map(|place| place.describe(program.array(place.number))).collect())
 }
 
 fn sizes(program: &Program, effort: Effort, random: &mut Random) -> Option<([i64; SIZES], Reach)> {

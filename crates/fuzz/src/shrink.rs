@@ -49,7 +49,7 @@ pub fn shrink(
 }
 
 /// Everything that is one step simpler, the largest steps first.
-fn simpler(settings: &Settings, program: &Program) -> Vec<(Settings, Program)> {
+pub fn simpler(settings: &Settings, program: &Program) -> Vec<(Settings, Program)> {
     let with_body = |body| {
         let mut program = Program { body, ..program.clone() };
         let used: Vec<usize> =
