@@ -48,8 +48,7 @@ impl Generator<'_> {
 
         let fits = self.builder.icmp(IntPredicate::Slt, total, self.int(MOST_BYTES));
         let block = self.values_if(fits, false, |generator| {
-            let (pointer, bytes) = (generator.context.pointer_type(), generator.plus(total, LINE));
-            vec![generator.keeping_errno(|| generator.call_library("malloc", pointer, &[bytes]))]
+            vec![heddle_runtime::allocate(&generator.builder, generator.plus(total, LINE))]
         })[0];
         let exists = self.builder.icmp(IntPredicate::Ne, block, block.ty().null());
         self.return_unless(exists, |generator| generator.truth(false));
@@ -89,19 +88,5 @@ impl Generator<'_> {
             };
         }
         whole_lines(bytes)
-    }
-
-    /// `malloc` and the OpenMP runtime may change `errno`, which the original would not.
-    pub fn keeping_errno<T>(&self, body: impl FnOnce() -> T) -> T {
-        let errno = self.errno();
-        let saved = self.builder.load(self.context.int_type(32), errno, 4);
-        let result = body();
-        self.builder.store(saved, errno, 4);
-        result
-    }
-
-    /// The address of the calling thread's `errno`.
-    pub fn errno(&self) -> Value {
-        self.call_library("__errno_location", self.context.pointer_type(), &[])
     }
 }

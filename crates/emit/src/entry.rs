@@ -49,7 +49,7 @@ impl<'a> Generator<'a> {
         let arena = self.allocate_buffers();
         self.code(&self.unit.program.code);
         if let Some(arena) = arena {
-            self.call_library("free", self.context.void_type(), &[arena]);
+            heddle_runtime::release(&self.builder, arena);
         }
         self.builder.ret(Some(self.truth(true)));
         arena.is_some()

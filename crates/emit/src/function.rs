@@ -3,36 +3,9 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use heddle_llvm::{Function, Linkage, Place, Type};
+use heddle_llvm::{Function, Place, Type};
 
 use crate::Site;
-
-/// Attributes that say how to compile, and so hold for code moved out of the caller. String
-/// attributes match by prefix.
-const INHERITED_FLAGS: &[&str] = &[
-    "uwtable",
-    "noredzone",
-    "null_pointer_is_valid",
-    "sanitize_address",
-    "sanitize_hwaddress",
-    "sanitize_memory",
-    "sanitize_thread",
-    "shadowcallstack",
-    "speculative_load_hardening",
-];
-const INHERITED_SETTINGS: &[&str] = &[
-    "target-",
-    "tune-cpu",
-    "frame-pointer",
-    "denormal-fp-math",
-    "no-",
-    "reciprocal-estimates",
-    "probe-stack",
-    "stackrealign",
-    "use-soft-float",
-    "branch-",
-    "sign-return-address",
-];
 
 /// The rest of the host's pipeline has no scalar clean-up before its vectorizers.
 const CLEAN_UP: &str = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -58,28 +31,15 @@ impl<'a> Functions<'a> {
     }
 
     pub fn add(&self, suffix: &str, ty: Type) -> Function {
-        let Site { module, caller, location, target, .. } = *self.site;
-        let name = format!("{}.{suffix}", caller.name());
-        let function = module.add_function(&name, ty, Linkage::Internal);
+        let Site { caller, location, target, .. } = *self.site;
+        let function = heddle_runtime::add_function(
+            caller,
+            suffix,
+            ty,
+            target.vector_bytes,
+            location.location(),
+        );
         self.made.borrow_mut().push(function);
-
-        let settings = caller.attributes(Place::Function).into_iter().filter(|attribute| {
-            attribute.key().is_some_and(|key| INHERITED_SETTINGS.iter().any(|p| key.starts_with(p)))
-        });
-        let flags = INHERITED_FLAGS.iter().filter_map(|f| caller.attribute(Place::Function, f));
-        let bits = (8 * target.vector_bytes).to_string();
-        let own = [
-            ("min-legal-vector-width", bits.as_str()),
-            ("prefer-vector-width", bits.as_str()),
-            ("heddle-generated", ""),
-        ];
-        let own = own.map(|(key, value)| module.context().string_attribute(key, value));
-        for attribute in settings.chain(flags).chain(own) {
-            function.add_attribute(Place::Function, attribute);
-        }
-        function.add_flag(Place::Function, "noinline");
-        function.add_flag(Place::Function, "nounwind");
-        function.describe_as_part_of(caller, location.location());
         function
     }
 

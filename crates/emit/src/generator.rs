@@ -298,13 +298,6 @@ impl<'a> Generator<'a> {
     pub fn stack_slot(&self, ty: Type) -> Value {
         Builder::before(self.function.entry().terminator().expect("the entry is closed")).alloca(ty)
     }
-
-    /// Calls a function of the C library or the OpenMP runtime.
-    pub fn call_library(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
-        let ty = result.function(&arguments.iter().map(|a| a.ty()).collect::<Vec<_>>());
-        let callee = self.unit.site.module.declare_function(name, ty);
-        self.builder.call_as(ty, callee.as_value(), arguments)
-    }
 }
 
 pub(crate) fn llvm_type(context: Context, ty: heddle_scop::Type) -> Type {

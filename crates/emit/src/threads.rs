@@ -6,19 +6,17 @@
 
 use heddle_llvm::{Function, IntPredicate, Opcode, Value};
 use heddle_plan::Freedom;
+use heddle_runtime::MOST_THREADS;
 use heddle_scop::Errno;
 
 use crate::generator::{Frame, Generator};
 use crate::program::Loop;
 
-/// Further threads of a team stay idle.
-const MOST_THREADS: i64 = 256;
 /// Enough chunks to even out triangular loops and busy cores.
 const CHUNKS_A_THREAD: i64 = 16;
 
 /// The words of the block that a team shares. The captured values follow.
 const NEXT_ITERATION: i64 = 0;
-const ERRNO: i64 = 1;
 const PROGRESS: i64 = 2;
 const CAPTURED: i64 = 8;
 
@@ -49,17 +47,10 @@ impl Frame {
 }
 
 impl<'a> Generator<'a> {
-    /// One inside a team, whose other threads are busy, so that teams never nest.
     pub fn available_threads(&self) -> Value {
-        let is_nested =
-            self.builder.icmp(IntPredicate::Ne, self.ask("omp_in_parallel"), self.int(0));
-        let wanted = self.least([self.ask("omp_get_max_threads"), self.int(MOST_THREADS)]);
-        self.builder.select(is_nested, self.int(1), wanted)
-    }
-
-    fn ask(&self, name: &str) -> Value {
-        let answer = self.keeping_errno(|| self.call_library(name, self.context.int_type(32), &[]));
-        self.builder.cast(Opcode::SExt, answer, self.context.int_type(64))
+        let threads =
+            heddle_runtime::available_threads(&self.builder, self.unit.work_for_threads == 0);
+        self.greatest([threads, self.int(1)])
     }
 
     fn word(&self, block: Value, index: i64) -> Value {
@@ -67,7 +58,7 @@ impl<'a> Generator<'a> {
     }
 
     pub fn fork(&mut self, inner: &Loop, first: Value, last: Value) {
-        let (i32, i64) = (self.context.int_type(32), self.context.int_type(64));
+        let i64 = self.context.int_type(64);
         let threads = self.frame.most_threads.expect("the plan has threads");
         let captured: Vec<Value> =
             [first, last].into_iter().chain(self.frame.captured().map(|value| *value)).collect();
@@ -76,7 +67,6 @@ impl<'a> Generator<'a> {
             self.builder.store(value, self.word(shared, index), 8);
         }
         self.builder.store(first, self.word(shared, NEXT_ITERATION), 8);
-        self.builder.store(i32.null(), self.word(shared, ERRNO), 8);
         if inner.shape.freedom == Freedom::Pipelined {
             let progress = self.stack_slot(i64.array(2 * MOST_THREADS as u64));
             self.builder.store(progress, self.word(shared, PROGRESS), 8);
@@ -96,10 +86,12 @@ impl<'a> Generator<'a> {
         let is_large = self.at_most(self.int(self.unit.work_for_threads), work);
         let has_several =
             self.and(self.at_most(self.plus(first, 1), last), self.at_most(self.int(2), threads));
-        let (starter, worker) = self.outline(inner);
+        let (worker, sets_errno) = (self.outline(inner), self.sets_errno());
         self.either(
             self.and(is_large, has_several),
-            |generator| generator.start_team(starter, shared),
+            |generator| {
+                heddle_runtime::run_team(&generator.builder, worker, shared, threads, sets_errno)
+            },
             |generator| {
                 _ = generator.builder.call(worker, &[shared, generator.int(0), generator.int(1)])
             },
@@ -108,54 +100,16 @@ impl<'a> Generator<'a> {
         self.reuses_below = usize::MAX;
     }
 
-    fn start_team(&self, starter: Function, shared: Value) {
-        let (context, module) = (self.context, self.unit.site.module);
-        let (i32, pointer) = (context.int_type(32), context.pointer_type());
-        let source = module.add_string("heddle.source", ";unknown;unknown;0;0;;");
-        // The runtime's `ident_t`, whose flag 2 marks a call in its own convention.
-        let fields = [i32.null(), i32.const_int(2), i32.null(), i32.null(), source];
-        let place = module.add_constant("heddle.place", context.const_struct(&fields));
-        let ty = context.void_type().variadic_function(&[pointer, i32, pointer]);
-        let fork = module.declare_function("__kmpc_fork_call", ty).as_value();
-        let arguments = [place, i32.const_int(1), starter.as_value(), shared];
-        self.keeping_errno(|| self.builder.call_as(ty, fork, &arguments));
-        if self.sets_errno() {
-            let (errno, raised) =
-                (self.errno(), self.builder.load(i32, self.word(shared, ERRNO), 8));
-            let is_clear = self.builder.icmp(IntPredicate::Eq, raised, i32.null());
-            let kept = self.builder.select(is_clear, self.builder.load(i32, errno, 4), raised);
-            self.builder.store(kept, errno, 4);
-        }
-    }
-
     fn sets_errno(&self) -> bool {
         self.unit.scop.functions.iter().any(|function| function.errno == Errno::MaySet)
     }
 
-    /// The function that each thread of a team enters, and the worker that it calls.
-    fn outline(&self, inner: &Loop) -> (Function, Function) {
-        let (void, pointer) = (self.context.void_type(), self.context.pointer_type());
-        let (i32, i64) = (self.context.int_type(32), self.context.int_type(64));
-        let starter = self.unit.functions.add("heddle.team", void.function(&[pointer; 3]));
-        let worker = self.unit.functions.add("heddle.worker", void.function(&[pointer, i64, i64]));
+    fn outline(&self, inner: &Loop) -> Function {
+        let (pointer, i64) = (self.context.pointer_type(), self.context.int_type(64));
+        let ty = self.context.void_type().function(&[pointer, i64, i64]);
+        let worker = self.unit.functions.add("heddle.worker", ty);
         Generator::new(self.unit, worker).write_worker(self.frame.clone(), inner);
-
-        let mut generator = Generator::new(self.unit, starter);
-        let shared = starter.parameters()[2];
-        let arguments =
-            [shared, generator.ask("omp_get_thread_num"), generator.ask("omp_get_num_threads")];
-        // All calls in a parallel loop set the same value, so any thread's is the last one.
-        let errno = self.sets_errno().then(|| generator.errno());
-        errno.inspect(|&errno| _ = generator.builder.store(i32.null(), errno, 4));
-        generator.builder.call(worker, &arguments);
-        if let Some(errno) = errno {
-            let raised = generator.builder.load(i32, errno, 4);
-            generator.when(generator.builder.icmp(IntPredicate::Ne, raised, i32.null()), |g| {
-                g.builder.store_release(raised, g.word(shared, ERRNO));
-            });
-        }
-        generator.builder.ret(None);
-        (starter, worker)
+        worker
     }
 
     fn write_worker(mut self, mut frame: Frame, inner: &Loop) {
@@ -260,9 +214,7 @@ impl<'a> Generator<'a> {
                         (),
                     )
                 },
-                |generator, ()| {
-                    _ = generator.call_library("sched_yield", generator.context.int_type(32), &[])
-                },
+                |generator, ()| heddle_runtime::yield_processor(&generator.builder),
             );
         });
         self.reuses_below = self.reuses_below.max(pipeline.inner_level + 1);

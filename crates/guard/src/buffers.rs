@@ -24,16 +24,12 @@ pub(crate) fn call_with(
         return builder.call(function, &arguments);
     }
     let (pointer, truth) = (context.pointer_type(), context.int_type(1));
-    let library = |name: &str, ty, argument| {
-        builder.call_as(ty, function.module().declare_function(name, ty).as_value(), &[argument])
-    };
     let mut starts: Vec<(Symbol, Value)> = Vec::new();
     let mut exist = truth.const_int(1);
     for buffer in buffers {
         let known =
             starts.iter().find(|(symbol, _)| *symbol == buffer.symbol).map(|(_, start)| *start);
-        let start = known
-            .unwrap_or_else(|| library("malloc", pointer.function(&[guard.wide()]), buffer.size));
+        let start = known.unwrap_or_else(|| heddle_runtime::allocate(builder, buffer.size));
         starts.extend(known.is_none().then_some((buffer.symbol, start)));
         exist = builder.binary(
             Opcode::And,
@@ -53,7 +49,7 @@ pub(crate) fn call_with(
     ran.add_incoming(truth.null(), before);
     ran.add_incoming(finished, run);
     for (_, start) in starts {
-        library("free", context.void_type().function(&[pointer]), start);
+        heddle_runtime::release(builder, start);
     }
     ran
 }

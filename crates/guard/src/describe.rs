@@ -40,6 +40,7 @@ pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
                 }
             }
             Step::NotNegative(_) => add("no square root of a negative constant".into()),
+            Step::NotErrno(area) => add(format!("{} does not overlap `errno`", area.name)),
             Step::Load(_) => {}
             Step::Separate { name, .. } => add(format!("the rows of `{name}` do not overlap")),
             Step::Uniform { .. } => add("all rows of a table have the same length".into()),

@@ -1,15 +1,12 @@
 //! The steps of the guard, most of which are about memory.
 
 use heddle_lift::{Area, Poly, Rows, Step};
-use heddle_llvm::{
-    Builder, FloatPredicate, Function, IntPredicate, Linkage, Module, Opcode, Place, Type, Value,
-};
+use heddle_llvm::{Builder, FloatPredicate, Function, IntPredicate, Opcode, Type};
 
 use crate::evaluate::Guard;
 
-const MERGE: (&str, &str) = ("heddle.rows.merge", include_str!("merge.ll"));
-const HULLS: (&str, &str) = ("heddle.rows.hulls", include_str!("hulls.ll"));
-const SORT: (&str, &str) = ("heddle.rows.sort", include_str!("sort.ll"));
+const IN_ORDER: &str = concat!(include_str!("hulls.ll"), include_str!("merge.ll"));
+const IN_ANY_ORDER: &str = include_str!("sort.ll");
 
 /// The instances for each row of a table that repay the quickest look at the rows.
 const LEAST_WORK_PER_ROW: i64 = 200;
@@ -26,6 +23,7 @@ impl Guard<'_> {
                 let value = self.builder.freeze(*value);
                 self.require(self.builder.fcmp(FloatPredicate::Uge, value, value.ty().null()));
             }
+            Step::NotErrno(area) => self.avoid_errno(area),
             Step::Load(symbol) => self.load(*symbol),
             Step::Separate { spans, size, .. } => self.separate(spans, *size),
             Step::Uniform { fields, ty, minus, value } => self.uniform(fields, *ty, *minus, value),
@@ -137,30 +135,30 @@ impl Guard<'_> {
         });
         self.require_that(IntPredicate::Uge, work_per_row, self.constant(LEAST_WORK_PER_ROW));
         self.branch();
-        let test =
-            helper(caller.module(), if heap { &[SORT, HULLS, MERGE] } else { &[HULLS, MERGE] });
-        let are_apart: Value =
-            self.builder.call(test, &[records, self.constant(areas.len() as i64), work_per_row]);
+        let count = self.constant(areas.len() as i64);
+        let in_order = heddle_runtime::helper(caller, "heddle.rows.hulls", IN_ORDER);
+        let mut are_apart = self.builder.call(in_order, &[records, count, work_per_row]);
+        if heap {
+            let merge = heddle_runtime::helper(caller, "heddle.rows.merge", IN_ORDER);
+            let [allocate, release] = heddle_runtime::heap_functions(caller);
+            let sort = heddle_runtime::helper(caller, "heddle.rows.sort", IN_ANY_ORDER);
+            let callees = [merge, allocate, release].map(Function::as_value);
+            let arguments = [&[records, count, work_per_row, are_apart][..], &callees].concat();
+            are_apart = self.builder.call(sort, &arguments);
+        }
         self.require(are_apart);
     }
-}
 
-/// The first of `parts`, which may call the others.
-fn helper(module: Module, parts: &[(&str, &str)]) -> Function {
-    let name = format!("{}.{}", parts[0].0, parts.len());
-    module.function(&name).unwrap_or_else(|| {
-        module.link_text(&parts.iter().map(|(_, source)| *source).collect::<String>());
-        let function = module.function(parts[0].0).expect("its source defines it");
-        for (name, _) in parts {
-            let part = module.function(name).expect("its source defines it");
-            part.as_value()
-                .named(&format!("{name}.{}", parts.len()))
-                .set_linkage(Linkage::Internal);
-            part.add_attribute(
-                Place::Function,
-                module.context().string_attribute("heddle-generated", ""),
-            );
-        }
-        function
-    })
+    /// The nest's calls may set `errno`, which the model does not know as memory.
+    fn avoid_errno(&mut self, area: &Area) {
+        let Some(errno) = heddle_runtime::errno_address(&self.builder) else {
+            return self.require(self.builder.context().int_type(1).null());
+        };
+        let (first, last) = (self.integer(&area.first), self.integer(&area.last));
+        let start = self.as_integer(errno);
+        let end = self.builder.binary(Opcode::Add, start, self.constant(3));
+        let [before, after] = [(last, start), (end, first)]
+            .map(|(lower, upper)| self.builder.icmp(IntPredicate::Slt, lower, upper));
+        self.require(self.builder.binary(Opcode::Or, before, after));
+    }
 }

@@ -31,6 +31,8 @@ pub enum Obstacle {
     OpaqueCall,
     /// A call that threads of a device must reach together.
     ConvergentCall,
+    /// A call that LLVM may replace by a vector routine with other bits.
+    VectorLibraryCall,
     /// A volatile or atomic access, or a fence.
     OrderedAccess,
     /// The nest reads or writes `errno`, and has calls that may set it.
@@ -86,6 +88,9 @@ impl Rejection {
         match self.obstacle {
             Obstacle::OpaqueCall => format!("it calls {}, whose effects are unknown", callee()),
             Obstacle::ConvergentCall => format!("it calls {}, which is convergent", callee()),
+            Obstacle::VectorLibraryCall => {
+                format!("it calls {}, whose vector version gives other bits", callee())
+            }
             Obstacle::OrderedAccess => "it has a volatile or atomic operation".into(),
             Obstacle::UsesErrno => "it uses `errno` between calls that may set it".into(),
             Obstacle::UnsupportedOperation => {
@@ -125,6 +130,7 @@ impl Rejection {
     pub fn help(&self) -> Option<&'static str> {
         Some(match self.obstacle {
             Obstacle::OpaqueCall => "let the compiler inline the call, or move it out of the nest",
+            Obstacle::VectorLibraryCall => "give the call a nest of its own, or drop -fveclib",
             Obstacle::OrderedAccess => "move the operation out of the nest",
             Obstacle::UsesErrno => "clear `errno` before the nest, and test it afterwards",
             Obstacle::DataDependentExit | Obstacle::DataDependentCheck => {

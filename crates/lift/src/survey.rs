@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use heddle_llvm::{Aliases, Analyses, Block, DataLayout, Dominators, Function, Loop, LoopInfo};
 use heddle_llvm::{IntPredicate, Opcode, Value};
 
-use crate::Rejection;
+use crate::calls::{Call, classify};
 use crate::rejection::{MOST_INSTRUCTIONS, limit};
+use crate::{Obstacle, Rejection};
 
 /// Facts about one function, valid until it changes.
 pub struct Survey {
@@ -14,6 +15,7 @@ pub struct Survey {
     pub(crate) loops: LoopInfo,
     pub(crate) dominators: Dominators,
     pub(crate) aliases: Aliases,
+    analyses: Analyses,
     order: HashMap<Block, usize>,
     returning: HashSet<Block>,
     /// For each block, the deepest access to memory that it dominates within its loop.
@@ -29,6 +31,7 @@ impl Survey {
             loops: analyses.loops(function),
             dominators: analyses.dominators(function),
             aliases: analyses.aliases(function),
+            analyses,
             order: blocks.iter().copied().zip(0..).collect(),
             returning: returning_blocks(&blocks),
             depths: HashMap::new(),
@@ -60,6 +63,17 @@ impl Survey {
             "instructions",
             MOST_INSTRUCTIONS,
         )?;
+        // Which iterations get the vector routine, and which the scalar one, is LLVM's choice.
+        let is_vectorized = |call: &Value| {
+            call.is_call()
+                && self.analyses.has_vector_variant(*call)
+                && !call.may_write_memory()
+                && !matches!(classify(*call), Call::Elementwise(_))
+        };
+        if let Some(call) = blocks.iter().flat_map(|block| block.instructions()).find(is_vectorized)
+        {
+            return Err(Obstacle::VectorLibraryCall.at(call));
+        }
         let is_certain = |block: &Block| {
             let latch = self.loops.loop_of(*block).and_then(Loop::latch);
             latch.is_some_and(|latch| self.dominators.dominates(*block, latch))

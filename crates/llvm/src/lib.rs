@@ -32,6 +32,7 @@ mod remarks;
 mod retarget;
 mod rewrite;
 mod subtarget;
+mod surroundings;
 mod types;
 mod value;
 mod variables;

@@ -1,6 +1,7 @@
 //! The tests on memory: written arrays overlap neither themselves nor anything else.
 
 use heddle_llvm::{Opcode, Value};
+use heddle_scop::Errno;
 
 use super::{Area, Planner, Rows, Step};
 use crate::algebra::{Definition, Extent, Poly, width};
@@ -30,6 +31,7 @@ impl Planner<'_, '_, '_> {
             self.separate(footprint);
             uses.extend(self.array_uses(footprint)?);
         }
+        self.keep_from_errno(&uses);
         let mut pairs = Vec::new();
         for (second, b) in uses.iter().enumerate() {
             for (first, a) in
@@ -66,6 +68,24 @@ impl Planner<'_, '_, '_> {
             self.steps.insert(Step::Apart { areas, pairs });
         }
         Ok(())
+    }
+
+    /// Any pointer to an `int` or to bytes may point to `errno`.
+    fn keep_from_errno(&mut self, uses: &[Use]) {
+        let Modeler { model, algebra, .. } = &*self.modeler;
+        if model.scop.functions.iter().all(|function| function.errno == Errno::Untouched) {
+            return;
+        }
+        let may_reach = |access: &Value| {
+            let object = access.address().map(Value::underlying_object);
+            access.accessed_type().is_none_or(|ty| ty.is_int() && ty.bits() <= 32)
+                && object.is_none_or(|object| object.allocated_type().is_none())
+        };
+        let areas = uses.iter().filter(|used| used.instructions.iter().any(may_reach));
+        let areas = areas.filter_map(|used| used.area.clone());
+        let exposed =
+            areas.filter(|it| it.rows.is_none() && algebra.allocation(&it.first).is_none());
+        self.steps.extend(exposed.map(Step::NotErrno));
     }
 
     fn refuse_sure_overlap(&mut self, first: &Use, second: &Use) -> Result<(), Rejection> {

@@ -25,6 +25,8 @@ pub enum Step {
     Holds(Condition),
     /// Tests that a floating-point value from before the nest is not below zero.
     NotNegative(Value),
+    /// Tests that an area does not hold `errno`, which calls in the nest may set.
+    NotErrno(Area),
     /// Reads the value of a [`Definition::Load`].
     Load(Symbol),
     /// Tests that different subscripts of a written array reach different bytes.
@@ -304,6 +306,7 @@ impl Planner<'_, '_, '_> {
                             .flat_map(|rows| [rows.first.clone(), rows.last.clone()]),
                     );
                 }
+                Step::NotErrno(area) => polys.extend([area.first.clone(), area.last.clone()]),
                 Step::NotNegative(_) => {}
             }
         }

@@ -51,15 +51,6 @@ pub fn annotated_functions(module: Module) -> Vec<Function> {
     table.into_iter().flat_map(Value::operands).filter_map(target).collect()
 }
 
-/// Whether a C library can be relied on, and finds `errno` as glibc and musl do.
-pub fn is_hosted(function: Function) -> bool {
-    let triple = function.module().triple();
-    !["no-builtins", "no-builtin-malloc"].iter().any(|key| function.has_attribute(key))
-        && triple.contains("-linux")
-        && !["android", "none"].iter().any(|system| triple.contains(system))
-        && !["malloc", "free"].contains(&function.name().as_str())
-}
-
 pub fn is_fallback(nest: Loop) -> bool {
     property_names(nest).iter().any(|name| name == FALLBACK)
 }

@@ -255,11 +255,10 @@ fn normal_form(isl: &Context, lifted: &Lifted) -> Result<Scop, Refusal> {
 }
 
 fn settings(function: Function, options: &Options, lifted: &Lifted) -> Settings {
-    let is_hosted = marks::is_hosted(function);
     Settings {
         force: options.force,
-        parallel: options.parallel && is_hosted,
-        heap: !options.no_heap && is_hosted,
+        parallel: options.parallel && heddle_runtime::may_start_threads(function),
+        heap: !options.no_heap && heddle_runtime::may_allocate(function),
         plain_vectorizes: lifted.is_plain,
     }
 }
