@@ -20,6 +20,10 @@ pub(crate) enum Call {
     },
     /// Frees such a buffer.
     Release,
+    /// Starts the scope of a variable-length array.
+    StackSave,
+    /// Ends it.
+    StackRestore,
     /// Copies one Fortran array to another.
     Assignment,
     Refused(Obstacle),
@@ -60,6 +64,11 @@ pub(crate) fn classify(call: Value) -> Call {
         let short = name.trim_start_matches("llvm.");
         if HINTS.contains(&short) {
             return Call::Hint;
+        }
+        match short {
+            "stacksave" => return Call::StackSave,
+            "stackrestore" => return Call::StackRestore,
+            _ => {}
         }
         if is_listed(ELEMENTWISE, short) {
             return Call::Elementwise(name);

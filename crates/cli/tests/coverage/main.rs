@@ -29,6 +29,11 @@ fn branches_edges_and_calls() {
 }
 
 #[test]
+fn sweeps_of_applications() {
+    check("sweeps.c", include_str!("programs/sweeps.c"), &["-w"]);
+}
+
+#[test]
 fn containers_and_classes() {
     check("classes.cpp", include_str!("programs/classes.cpp"), &[]);
 }

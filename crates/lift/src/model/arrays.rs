@@ -94,7 +94,7 @@ impl Modeler<'_, '_> {
 
     fn locate(&mut self, address: &Poly) -> Option<(Base, Poly, Poly)> {
         let base = self.algebra.base(address)?;
-        let offset = address - base;
+        let offset = self.with_edges_in_dimensions(&(address - base));
         if !self.algebra.symbol_varies(base) {
             return Some((Base::Flat(base), Poly::default(), offset));
         }

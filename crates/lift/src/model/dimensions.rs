@@ -38,6 +38,7 @@ impl Modeler<'_, '_> {
         let mut origin = self.common_part(members);
         let mut rests: Vec<Poly> = members.iter().map(|member| &member.offset - &origin).collect();
         let mut strides = variable_strides(self.factors(&rests));
+        strides.iter_mut().for_each(|stride| *stride = self.refined(stride, &rests));
         let mut subscripts = vec![Vec::new(); members.len()];
         for stride in &strides {
             for (rest, all) in rests.iter_mut().zip(&mut subscripts) {
@@ -118,6 +119,17 @@ impl Modeler<'_, '_> {
                 .iter()
                 .all(|member| member.offset.terms().any(|term| term == (monomial, factor)))
         })
+    }
+
+    /// The part of `stride` by which the offsets differ. In a loop that is unrolled over rows,
+    /// `a[8 * i * n + j]` and `a[(8 * i + 1) * n + j]` have rows of `n` elements.
+    fn refined(&self, stride: &Poly, offsets: &[Poly]) -> Poly {
+        let unit = stride.scaled_down(stride.content());
+        let shifts = offsets.iter().filter_map(|offset| {
+            self.algebra.invariant_part(offset).divide(&unit, |_| true).0.as_constant()
+        });
+        let scale = shifts.fold(stride.content(), |scale, shift| scale.gcd(&shift));
+        unit * scale
     }
 
     /// The invariant factors of what varies in `offsets`.

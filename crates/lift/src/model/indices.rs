@@ -1,6 +1,6 @@
 //! Polynomials as the model's affine functions. Each invariant monomial is a parameter.
 
-use heddle_scop::{Affine, Interior, Loop, LoopId, Parameter, ParameterId};
+use heddle_scop::{Affine, Loop, LoopId, Parameter, ParameterId};
 
 use super::Modeler;
 use crate::Rejection;
@@ -77,17 +77,6 @@ impl Modeler<'_, '_> {
         LoopId(index)
     }
 
-    /// What a clamped or periodic `position` is away from the edges.
-    pub(super) fn interior(&mut self, position: &Poly, loops: &[Symbol]) -> Option<Interior> {
-        let mut constraints = Vec::new();
-        let position = self.away_from_edges(position, &mut constraints)?;
-        if !constraints.iter().chain([&position]).all(|poly| self.is_index(poly)) {
-            return None;
-        }
-        let constraints = constraints.iter().map(|poly| self.affine(poly, loops)).collect();
-        Some(Interior { position: self.affine(&position, loops), constraints })
-    }
-
     /// `poly` without the divisions of its remainders that wrap at most once at `place`.
     pub(super) fn unwrapped(&mut self, poly: &Poly, place: &Place) -> Poly {
         poly.map(|symbol| match self.algebra.definition(symbol).clone() {
@@ -157,39 +146,5 @@ impl Modeler<'_, '_> {
             }
         }
         parts
-    }
-
-    fn away_from_edges(&mut self, poly: &Poly, constraints: &mut Vec<Poly>) -> Option<Poly> {
-        let mut plain = poly.clone();
-        for symbol in poly.symbols() {
-            if !self.algebra.symbol_varies(symbol) || self.algebra.is_counter(symbol) {
-                continue;
-            }
-            let rank = |arm: &Poly| {
-                (!self.algebra.varies(arm), arm.without_offset().terms().len(), arm.offset().abs())
-            };
-            let (arm, tests) = match self.algebra.definition(symbol).clone() {
-                Definition::Min(a, b) if rank(&a) <= rank(&b) => (a.clone(), vec![b - a]),
-                Definition::Min(a, b) => (b.clone(), vec![a - b]),
-                Definition::Remainder(x, by) => (x.clone(), vec![by - &x - 1, x]),
-                Definition::Choice(test, yes, no) => {
-                    let (arm, test) = match rank(&yes) <= rank(&no) {
-                        true => (yes, test),
-                        false => (no, self.algebra.not(test)),
-                    };
-                    let paths = self.algebra.paths(test)?;
-                    let convex = paths.iter().map(|path| (path, crate::algebra::constraints(path)));
-                    let mut convex = convex.filter(|(path, tests)| path.len() == tests.len());
-                    (arm, convex.next()?.1)
-                }
-                _ => return None,
-            };
-            for test in tests {
-                let test = self.away_from_edges(&test, constraints)?;
-                constraints.push(test);
-            }
-            plain = plain.replace(symbol, &self.away_from_edges(&arm, constraints)?);
-        }
-        Some(plain)
     }
 }

@@ -6,6 +6,7 @@
 mod arrays;
 mod carried;
 mod dimensions;
+mod edges;
 mod guesses;
 mod indices;
 mod lanes;

@@ -126,7 +126,7 @@ impl Walker<'_, '_> {
             }
         }
         let depths = [first, second].map(|edge| self.survey.depth_behind(block, edge.to));
-        if depths == [0, 0] {
+        if depths == [0, 0] || self.tests_null(first.condition) {
             return None;
         }
         if depths[0] == depths[1]
@@ -148,6 +148,14 @@ impl Walker<'_, '_> {
         self.assume(assumed);
         self.usual.push(assumed);
         Some(edge)
+    }
+
+    /// Whether `condition` only asks if optional arrays are there. Callers use both sides.
+    fn tests_null(&self, condition: Condition) -> bool {
+        self.algebra.polys_of(condition).iter().all(|poly| {
+            self.algebra.leaves(poly).into_iter().all(|leaf| self.algebra.is_pointer(leaf))
+                && self.algebra.interval(&poly.without_offset()) == (0, 1)
+        })
     }
 
     /// Whether `condition` tests a flag or compares for equality, which tells nothing of sizes.

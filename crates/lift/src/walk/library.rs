@@ -1,9 +1,9 @@
 //! Calls into a language's library that the model can do without: a buffer that one iteration
-//! allocates and frees, and Fortran's assignment of one array to another.
+//! allocates and frees, on the heap or the stack, and Fortran's assignment of one array to another.
 
 use heddle_llvm::{Opcode, Type, Value};
 
-use super::{NeedKind, Term, Walker};
+use super::{NeedKind, Place, Term, Walker};
 use crate::algebra::{Definition, Poly};
 use crate::calls::{Call, classify};
 use crate::{Obstacle, Rejection};
@@ -40,6 +40,10 @@ impl Walker<'_, '_> {
             self.descriptors.insert(address.poly, (instruction, term));
             return Ok(true);
         }
+        if instruction.opcode() == Some(Opcode::Alloca) {
+            let unsupported = Obstacle::UnsupportedOperation.at(instruction);
+            return self.scoped_array(instruction).map(|()| true).ok_or(unsupported);
+        }
         match instruction.is_call().then(|| classify(instruction)) {
             Some(Call::Allocation { is_zeroed }) => {
                 let size = self.size_of(instruction).ok_or(refusal)?;
@@ -49,7 +53,11 @@ impl Walker<'_, '_> {
                 self.unfreed.push((instruction, self.place.clone()));
                 Ok(!is_zeroed)
             }
-            Some(Call::Release) => {
+            Some(Call::StackSave) => {
+                self.unfreed.push((instruction, self.place.clone()));
+                Ok(true)
+            }
+            Some(Call::Release | Call::StackRestore) => {
                 let own = (instruction.operand(0), self.place.clone());
                 self.unfreed
                     .remove(self.unfreed.iter().position(|open| *open == own).ok_or(refusal)?);
@@ -89,6 +97,24 @@ impl Walker<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Lets one buffer stand for a variable-length array whose scope ends in this iteration.
+    fn scoped_array(&mut self, array: Value) -> Option<()> {
+        let is_scope = |(call, place): &(Value, Place)| {
+            matches!(classify(*call), Call::StackSave) && place.loops == self.place.loops
+        };
+        self.unfreed.iter().find(|open| is_scope(open))?;
+        let count = self.unsigned(array.operand(0))?;
+        let size =
+            count.poly * i128::from(self.survey.layout.stride_bytes(array.allocated_type()?));
+        if self.algebra.varies(&size) {
+            return None;
+        }
+        self.commit(&count.needs);
+        let buffer = self.algebra.symbol(Definition::Allocation(array, size));
+        self.trace.terms.insert(array, Term::exact(buffer));
+        Some(())
     }
 
     fn size_of(&mut self, allocation: Value) -> Option<Term> {

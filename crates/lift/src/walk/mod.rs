@@ -382,7 +382,7 @@ pub(crate) fn admit(instruction: Value) -> Result<(), Rejection> {
             return Ok(());
         }
         Some(Opcode::Invoke | Opcode::CallBr) => Obstacle::OpaqueCall,
-        Some(Opcode::Alloca | Opcode::VAArg | Opcode::LandingPad) => Obstacle::UnsupportedOperation,
+        Some(Opcode::VAArg | Opcode::LandingPad) => Obstacle::UnsupportedOperation,
         _ => return Ok(()),
     };
     Err(obstacle.at(instruction))

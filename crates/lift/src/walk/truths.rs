@@ -169,6 +169,16 @@ impl Walker<'_, '_> {
         if b.is_null() && self.algebra.allocation(&term.poly).is_some() {
             return Some(Truth { condition: Condition::FALSE, needs: term.needs });
         }
+        // An optional array is a flag: each side gets statements of its own.
+        if a.ty().is_pointer() && b.is_null() && !self.algebra.varies(&term.poly) {
+            let address = self.algebra.as_number(&term.poly);
+            let is_null = self.algebra.is_zero(&address, 64);
+            let flag = self.algebra.choice(is_null, 1.into(), 0.into());
+            return Some(Truth {
+                condition: self.algebra.at_least_zero(&(flag - 1)),
+                needs: term.needs,
+            });
+        }
         let difference = self.difference(a, b)?;
         let mut condition = self.algebra.is_zero(&difference.poly, width(a.ty()));
         if self.tests_mode(&difference.poly, b) {
