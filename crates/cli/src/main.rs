@@ -10,6 +10,8 @@ mod doctor;
 mod explain;
 mod opt;
 mod process;
+mod profile;
+mod program;
 mod source;
 mod toolchain;
 
@@ -44,6 +46,8 @@ enum Subcommand {
     Opt(opt::Arguments),
     /// Say what happens to each nest, and why
     Explain(explain::Arguments),
+    /// Run a program, and rank its nests by their time
+    Profile(profile::Arguments),
     /// Time a program with and without Heddle, and compare its output
     Compare(compare::Arguments),
     /// Check the compilers and libraries
@@ -69,10 +73,10 @@ fn run() -> Result<ExitCode> {
     let mut options = Options::from_env().context(OPTIONS_VARIABLE)?;
 
     if cargo::is_stand_in(Path::new(&program)) {
-        return cargo::run_as_rustc(&options, arguments);
+        return cargo::run_as_rustc(&options, profile::adapt(Tool::Rustc, &options, arguments));
     }
     if let Some(tool) = single_word_compiler(Path::new(&program)) {
-        return compile::run(tool, &anchored(options)?, arguments);
+        return compile(tool, &anchored(options)?, arguments);
     }
     take_options(&mut options, &mut arguments)?;
     let options = anchored(options)?;
@@ -82,7 +86,7 @@ fn run() -> Result<ExitCode> {
         return Ok(ExitCode::from(TROUBLE));
     };
     if let Some(tool) = Tool::compiler_named(&word) {
-        return compile::run(tool, &options, arguments.split_off(1));
+        return compile(tool, &options, arguments.split_off(1));
     }
     match &*word {
         "cargo" => process::become_command(cargo::command(&options)?.args(&arguments[1..])),
@@ -92,11 +96,16 @@ fn run() -> Result<ExitCode> {
         _ => match Subcommand::parse_from(arguments) {
             Subcommand::Opt(arguments) => opt::run(&options, &arguments),
             Subcommand::Explain(arguments) => explain::run(&options, &arguments),
+            Subcommand::Profile(arguments) => profile::run(&options, &arguments),
             Subcommand::Compare(arguments) => compare::run(&options, &arguments),
             Subcommand::Doctor => doctor::run(),
             Subcommand::PluginPath => print(&format!("{}\n", Assets::unpack()?.plugin().display())),
         },
     }
+}
+
+fn compile(tool: Tool, options: &Options, arguments: Vec<OsString>) -> Result<ExitCode> {
+    compile::run(tool, options, profile::adapt(tool, options, arguments))
 }
 
 /// The compiler that this program stands for when its name is `heddle-cc` or the like.

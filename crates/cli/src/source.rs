@@ -1,4 +1,4 @@
-//! The inputs that `explain` and `compare` build.
+//! The inputs that `explain`, `profile` and `compare` build.
 
 use std::env;
 use std::ffi::OsString;
@@ -8,7 +8,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
+use crate::cargo;
 use crate::compile::{Words, rust_setting};
+use crate::process::require_success;
 use crate::toolchain::Tool;
 
 /// The compiler for a source file, by its name's ending.
@@ -38,6 +40,18 @@ pub fn require_compiler_for(file: &Path) -> Result<Tool> {
 pub fn cargo_manifest(path: &Path) -> Option<PathBuf> {
     let manifest = if path.is_dir() { path.join("Cargo.toml") } else { path.to_owned() };
     (manifest.ends_with("Cargo.toml") && manifest.is_file()).then_some(manifest)
+}
+
+/// The root of a cargo project's workspace, and its target folder.
+pub fn cargo_folders(manifest: &Path) -> Result<(PathBuf, PathBuf)> {
+    let mut metadata = cargo::plain()?;
+    metadata.current_dir(Path::new(".").join(manifest).with_file_name(""));
+    metadata.args(["metadata", "--no-deps", "--format-version=1"]);
+    let metadata: serde_json::Value =
+        serde_json::from_slice(&require_success(&mut metadata, "cargo")?)?;
+    let path =
+        |key: &str| metadata[key].as_str().map(PathBuf::from).context("cargo gave no folder");
+    Ok((path("workspace_root")?, path("target_directory")?))
 }
 
 /// Makes `cargo` run `subcommand` on a project, from its folder so that its

@@ -1,4 +1,4 @@
-//! Puts the plugin's shared library into the `heddle` command.
+//! Puts the plugin's shared library into the `heddle` command, and the recorder's into the plugin.
 //!
 //! Stable cargo has no dependencies on build artifacts. But the plugin is both
 //! a `cdylib` and an `rlib`, which one run of rustc writes side by side, and
@@ -17,8 +17,18 @@ use proc_macro::TokenStream;
 /// `cargo check` builds no library; the bytes are then empty.
 #[proc_macro]
 pub fn plugin(_: TokenStream) -> TokenStream {
+    library_of("heddle_plugin=")
+}
+
+/// The same for the recorder.
+#[proc_macro]
+pub fn recorder(_: TokenStream) -> TokenStream {
+    library_of("heddle_recorder=")
+}
+
+fn library_of(prefix: &str) -> TokenStream {
     let rlib = env::args().find_map(|argument| {
-        let path = argument.strip_prefix("heddle_plugin=")?;
+        let path = argument.strip_prefix(prefix)?;
         path.ends_with(".rlib").then(|| path.to_owned())
     });
     let code = match rlib {
@@ -36,7 +46,7 @@ fn embed(library: &Path) -> String {
             format!("(include_bytes!({library:?}), {})", hasher.finish())
         }
         Err(error) => {
-            let message = format!("cannot read the plugin {}: {error}", library.display());
+            let message = format!("cannot read {}: {error}", library.display());
             format!("compile_error!({message:?})")
         }
     }

@@ -1,40 +1,134 @@
-//! `--count-runs`: two counters for each place in the source, printed at exit.
+//! Counts the ways that runs take through guards, for `--count-runs` and `--record-profile`.
+//!
+//! Each way has a global, whose name says what it counts until [`Counters::take`] collects them.
 
-use heddle_llvm::{Block, Builder, Linkage, Module, Value};
+use std::collections::BTreeMap;
 
-/// Counts a fast run at `fast`, and a run of the original in `original`. Without that block, the
-/// run has been counted as one of the original already, which `fast` takes back.
-pub(crate) fn count(place: &str, fast: &Builder, original: Option<Block>) {
-    let module = fast.block().function().module();
-    let name = format!("heddle.runs.{place}");
-    let counters = module.global(&name).unwrap_or_else(|| add_counters(module, &name, place));
-    let wide = module.context().int_type(64);
-    let slow = original.and_then(Block::terminator).map(Builder::before);
-    let second = slow.as_ref().map_or((fast, 1, -1), |slow| (slow, 1, 1));
-    for (builder, index, amount) in [(fast, 0, 1), second] {
-        builder.fetch_add(
-            builder.gep(wide, counters, &[wide.const_int(index)]),
-            wide.const_int(amount),
-        );
-    }
+use heddle_llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Value};
+use heddle_report::Counted;
+
+const PREFIX: &str = "heddle.counted";
+/// Stands between the fields in a counter's name.
+const SEPARATOR: &str = "\u{1f}";
+/// A byte that the recorder sets for a run that is to time the originals.
+const PLAIN: &str = "heddle.plain";
+
+/// Counts a run of the nest at `place` that took a fast path. `version` may be empty.
+pub fn fast(builder: &Builder, place: &str, version: &str) {
+    add(builder, [place, "fast", version], 1);
 }
 
-fn add_counters(module: Module, name: &str, place: &str) -> Value {
-    let context = module.context();
-    let (int, wide) = (context.int_type(32), context.int_type(64));
-    let counters = module.add_global(name, wide.array(2).null(), Linkage::Internal).aligned(8);
-    let report =
-        module.add_function("heddle.report", context.void_type().function(&[]), Linkage::Internal);
-    let builder = Builder::at_end(report.append_block(""));
-    let [fast, slow] = [0, 1].map(|index| {
-        builder.load_acquire(wide, builder.gep(wide, counters, &[wide.const_int(index)]))
-    });
-    let format = module.add_string("heddle.format", "heddle: %s: fast %llu, original %llu\n");
-    let ty = int.variadic_function(&[int, context.pointer_type()]);
-    let standard_error = int.const_int(2);
-    let arguments = [standard_error, format, module.add_string("heddle.place", place), fast, slow];
-    builder.call_as(ty, module.declare_function("dprintf", ty).as_value(), &arguments);
-    builder.ret(None);
-    report.run_at_exit();
-    counters
+/// Counts a run of the original. `why` is the test that failed, and may be empty.
+pub fn original(builder: &Builder, place: &str, why: &str) {
+    add(builder, [place, "original", why], 1);
+}
+
+/// Takes back a run that an earlier guard counted as one of the original.
+pub(crate) fn retract_original(builder: &Builder, place: &str) {
+    add(builder, [place, "original", ""], -1);
+}
+
+/// The first test of a guard whose runs are counted.
+pub fn allows_fast_paths(builder: &Builder) -> Value {
+    let byte = builder.context().int_type(8);
+    let is_plain = builder.load(byte, plain_flag(builder.block().function().module()), 1);
+    builder.icmp(IntPredicate::Eq, is_plain, byte.null())
+}
+
+fn plain_flag(module: Module) -> Value {
+    let zero = module.context().int_type(8).null();
+    module.global(PLAIN).unwrap_or_else(|| module.add_global(PLAIN, zero, Linkage::Internal))
+}
+
+fn add(builder: &Builder, fields: [&str; 3], amount: i64) {
+    let module = builder.block().function().module();
+    let wide = module.context().int_type(64);
+    let name = format!("{PREFIX}{SEPARATOR}{}", fields.join(SEPARATOR));
+    // The second word is the recorder's.
+    let new = || module.add_global(&name, wide.array(2).null(), Linkage::Internal).aligned(8);
+    builder.fetch_add(module.global(&name).unwrap_or_else(new), wide.const_int(amount));
+}
+
+/// The counters that one pass has added to a module.
+pub struct Counters {
+    module: Module,
+    globals: Vec<Value>,
+    /// What each of them counts.
+    pub counted: Vec<Counted>,
+}
+
+impl Counters {
+    /// Collects those that were added since the last call.
+    pub fn take(module: Module) -> Self {
+        let read = |global: Value| {
+            let name = global.name();
+            let [PREFIX, place, kind, label] = name.splitn(4, SEPARATOR).collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let counted =
+                Counted { place: place.into(), is_fast: kind == "fast", label: label.into() };
+            Some((global.named("heddle.runs"), counted))
+        };
+        let (globals, counted) = module.globals().into_iter().filter_map(read).unzip();
+        Self { module, globals, counted }
+    }
+
+    /// Has the program print a line for each place when it ends.
+    pub fn print_at_exit(&self) {
+        let mut places: BTreeMap<&str, Vec<(Value, bool)>> = BTreeMap::new();
+        for (&global, counted) in self.globals.iter().zip(&self.counted) {
+            places.entry(&counted.place).or_default().push((global, counted.is_fast));
+        }
+        if places.is_empty() {
+            return;
+        }
+        let (module, context) = (self.module, self.module.context());
+        let (int, wide) = (context.int_type(32), context.int_type(64));
+        let report = context.void_type().function(&[]);
+        let report = module.add_function("heddle.report", report, Linkage::Internal);
+        let builder = Builder::at_end(report.append_block(""));
+        let format = module.add_string("heddle.format", "heddle: %s: fast %llu, original %llu\n");
+        let ty = int.variadic_function(&[int, context.pointer_type()]);
+        let print = module.declare_function("dprintf", ty).as_value();
+        for (place, counters) in places {
+            let [fast, original] = [true, false].map(|wanted| {
+                let chosen = counters.iter().filter(|(_, is_fast)| *is_fast == wanted);
+                chosen.fold(wide.null(), |sum, &(global, _)| {
+                    builder.binary(Opcode::Add, sum, builder.load_acquire(wide, global))
+                })
+            });
+            let (standard_error, place) =
+                (int.const_int(2), module.add_string("heddle.place", place));
+            builder.call_as(ty, print, &[standard_error, format, place, fast, original]);
+        }
+        builder.ret(None);
+        report.run_at_exit();
+    }
+
+    /// Has the program load the library `recorder` when it starts, and hand it the counters, the
+    /// profile's folder and the name of the module's map there.
+    pub fn record(&self, recorder: &str, folder: &str, map: u64) {
+        let (module, context) = (self.module, self.module.context());
+        let (wide, pointer) = (context.int_type(64), context.pointer_type());
+        // The layout is that of `heddle_recorder::Module`.
+        let record = context.const_struct(&[
+            pointer.null(),
+            module.add_string("heddle.folder", folder),
+            wide.const_bits(map),
+            module.add_constant("heddle.counters", pointer.const_array(&self.globals)).aligned(8),
+            wide.const_int(self.globals.len() as i64),
+        ]);
+        let shared = [
+            module.add_string("heddle.recorder", recorder),
+            module.add_global("heddle.module", record, Linkage::Internal),
+            plain_flag(module),
+        ];
+        // Linking sees only external names, and a later pass needs these ones again.
+        shared.iter().for_each(|global| global.set_linkage(Linkage::External));
+        module.link_text(include_str!("record.ll"));
+        for global in shared {
+            global.named(&format!("{}.own", global.name())).set_linkage(Linkage::Internal);
+        }
+    }
 }

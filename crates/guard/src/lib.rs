@@ -4,7 +4,7 @@
 
 mod attributes;
 mod buffers;
-mod counters;
+pub mod counters;
 mod describe;
 mod evaluate;
 mod memory;
@@ -53,6 +53,10 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let draft = Draft(start);
     let mut guard = Guard::new(&lifted.algebra, start, failed);
     guard.builder.set_location(fast.location);
+    if !fast.counted_as.is_empty() {
+        guard.require(counters::allows_fast_paths(&guard.builder));
+        guard.branch();
+    }
     let allocates = test(&mut guard, lifted, fast);
     let results = run(&mut guard, lifted, fast.function);
     std::mem::forget(draft);
@@ -62,7 +66,11 @@ pub fn install(lifted: &Lifted, fast: &FastPath) -> bool {
     let original = header.merge_edges_from(&edges, ".original");
     Builder::at_end(failed).br(original);
     for place in fast.counted_as {
-        counters::count(place, &guard.builder, Some(original).filter(|_| !fast.is_second));
+        counters::fast(&guard.builder, place, "");
+        match original.terminator().filter(|_| !fast.is_second) {
+            Some(jump) => counters::original(&Builder::before(jump), place, ""),
+            None => counters::retract_original(&guard.builder, place),
+        }
     }
     let done = guard.builder.block();
     guard.builder.br(lifted.end);

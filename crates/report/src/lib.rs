@@ -3,12 +3,16 @@
 //!
 //! Invariant: this crate knows neither LLVM nor any other part of Heddle.
 
+mod files;
 mod names;
 mod options;
 mod place;
+mod profile;
 mod verdict;
 
-pub use names::{demangle, is_library_file};
+pub use files::write_at_once;
+pub use names::{demangle, is_dependency_file, is_library_file};
 pub use options::{OPTIONS_VARIABLE, Options, OptionsError};
 pub use place::{Frame, Place};
+pub use profile::{CodeKey, Counted, MappedNest, ModuleMap};
 pub use verdict::{Outcome, Tile, Verdict};

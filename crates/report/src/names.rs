@@ -6,6 +6,23 @@ use cpp_demangle::{DemangleOptions, Symbol};
 const LIBRARY_FOLDERS: [&str; 5] =
     ["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/", "/usr/include/"];
 
+/// The same for the packages that cargo, pip, CMake, Conan and vcpkg fetch, or `make install` copies.
+const PACKAGE_FOLDERS: [&str; 8] = [
+    "/registry/src/",
+    "/git/checkouts/",
+    "/site-packages/",
+    "/dist-packages/",
+    "/_deps/",
+    "/.conan2/",
+    "/vcpkg_installed/",
+    "/usr/local/include/",
+];
+
+/// Whether a source file belongs to a standard library, to the system or to an installed package.
+pub fn is_dependency_file(path: &str) -> bool {
+    is_library_file(path) || PACKAGE_FOLDERS.iter().any(|folder| path.contains(folder))
+}
+
 /// Whether a source file belongs to a standard library or to the system.
 pub fn is_library_file(path: &str) -> bool {
     LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))

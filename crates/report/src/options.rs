@@ -37,6 +37,8 @@ pub struct Options {
     pub save_ir: Option<PathBuf>,
     /// Write verdicts to this folder, with [`Verdict::save_all`](crate::Verdict::save_all).
     pub save_verdicts: Option<PathBuf>,
+    /// Write verdicts to this folder, and have the program's runs write their profiles there.
+    pub record_profile: Option<PathBuf>,
 }
 
 /// Why some text is not a list of options.
@@ -150,12 +152,27 @@ impl Options {
         self.clone().folders_mut().next().is_some()
     }
 
+    /// The folders that get the verdicts.
+    pub fn verdict_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.save_verdicts.iter().chain(&self.record_profile)
+    }
+
+    /// Whether verdicts are written to a folder.
+    pub fn keeps_verdicts(&self) -> bool {
+        self.verdict_folders().next().is_some()
+    }
+
+    /// Whether guards count their runs.
+    pub fn counts_runs(&self) -> bool {
+        self.count_runs || self.record_profile.is_some()
+    }
+
     /// Whether the plugin has a use for source lines, apart from remarks.
     pub fn needs_lines(&self) -> bool {
         self.count_runs || self.has_folders() || !self.only.is_empty() || !self.skip.is_empty()
     }
 
-    fn slots(&mut self) -> [(&'static str, Slot<'_>); 12] {
+    fn slots(&mut self) -> [(&'static str, Slot<'_>); 13] {
         [
             ("--parallel", Slot::Switch(&mut self.parallel)),
             ("--force", Slot::Switch(&mut self.force)),
@@ -169,6 +186,7 @@ impl Options {
             ("--skip", Slot::Places(&mut self.skip)),
             ("--save-ir", Slot::Folder(&mut self.save_ir)),
             ("--save-verdicts", Slot::Folder(&mut self.save_verdicts)),
+            ("--record-profile", Slot::Folder(&mut self.record_profile)),
         ]
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 /// A point in the source: where a nest starts, or a call through which it was inlined.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame {
     /// The function's name as the source spells it, with or without its path.
     pub function: String,

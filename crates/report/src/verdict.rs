@@ -2,9 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::{fmt, fs, io, process};
+use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
+
+use crate::files::write_at_once;
 
 /// The three things that can happen to a nest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,6 +45,12 @@ pub struct Verdict {
     pub verdict: Outcome,
     /// What was done, or what stood in the way.
     pub reason: String,
+    /// The most loops inside each other, so 1 for a single loop; 0 if unknown.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub depth: u32,
+    /// The line in `file` of the loop around it, if that has a verdict too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inside_line: Option<u32>,
     /// The line in `file` of the access or call that stood in the way.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause_line: Option<u32>,
@@ -63,6 +71,10 @@ pub struct Verdict {
     pub tiles: Vec<Tile>,
 }
 
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
 impl Verdict {
     /// Writes one module's verdicts as a JSON array to a file in `folder`.
     ///
@@ -75,12 +87,7 @@ impl Verdict {
         let json = serde_json::to_vec(verdicts)?;
         let mut hasher = DefaultHasher::new();
         json.hash(&mut hasher);
-        let name = format!("{:016x}", hasher.finish());
-        let writer = format!("{}-{:?}", process::id(), std::thread::current().id());
-        let draft = folder.join(format!("{name}.{writer}"));
-        fs::create_dir_all(folder)?;
-        fs::write(&draft, json)?;
-        fs::rename(draft, folder.join(format!("{name}.json")))
+        write_at_once(&folder.join(format!("{:016x}.json", hasher.finish())), &json)
     }
 
     /// Reads all that [`Verdict::save_all`] wrote to `folder`, in the order of the source.

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 const SWITCH: &str = "--(parallel|force|count-runs|no-heap|no-dispatch|assume-no-alias)";
-const VALUED: &str = "--(export-jscop|import-jscop|only|skip|save-ir|save-verdicts)";
+const VALUED: &str = "--(export-jscop|import-jscop|only|skip|save-ir|save-verdicts|record-profile)";
 const AWKWARD: &str = "[-a-c0-9 \t\r\n\\x00'\"\\\\#$=:/.<(é]";
 
 /// Pieces of options among characters that a shell treats specially.

@@ -14,7 +14,7 @@ use super::database;
 use crate::compile::{EXPLAINING_VARIABLE, Words, joined};
 use crate::process::{capture, require_success};
 use crate::toolchain::Tool;
-use crate::{cargo, source};
+use crate::{cargo, profile, source};
 
 /// What the inputs gave.
 #[derive(Default)]
@@ -45,7 +45,9 @@ pub fn verdicts(options: &Options, inputs: &[PathBuf], flags: &[OsString]) -> Re
             }
             collected.failures += count_failures(jobs);
         } else if input.is_dir() {
-            let saved = Verdict::load_all(input).ok().filter(|saved| !saved.is_empty());
+            let saved = Verdict::load_all(input)
+                .ok()
+                .filter(|saved| !saved.is_empty() || profile::was_built_too_low(input));
             collected.verdicts.extend(saved.with_context(|| {
                 let folder = input.display();
                 format!("{folder} has no Cargo.toml, compile_commands.json or saved verdicts")
@@ -107,14 +109,8 @@ fn count_failures(jobs: Vec<Command>) -> usize {
 
 /// Builds in a folder of its own under `target`, where the dependencies stay for next time.
 fn of_project(options: &Options, manifest: &Path, flags: &[OsString]) -> Result<Vec<Verdict>> {
-    let mut metadata = cargo::plain()?;
-    metadata.current_dir(Path::new(".").join(manifest).with_file_name(""));
-    metadata.args(["metadata", "--no-deps", "--format-version=1"]);
-    let metadata: serde_json::Value =
-        serde_json::from_slice(&require_success(&mut metadata, "cargo")?)?;
-    let path = |key: &str| metadata[key].as_str().map(Path::new).context("cargo gave no folder");
-    let (root, target) =
-        (path("workspace_root")?, path("target_directory")?.join("heddle-explain"));
+    let (root, target) = source::cargo_folders(manifest)?;
+    let target = target.join("heddle-explain");
 
     let saved = target.join("verdicts");
     let options = Options { save_verdicts: Some(saved.clone()), ..options.clone() };
@@ -137,6 +133,6 @@ fn of_project(options: &Options, manifest: &Path, flags: &[OsString]) -> Result<
     cargo("build", flags)?;
     fs::create_dir_all(&saved)?;
     let mut verdicts = Verdict::load_all(&saved)?;
-    verdicts.retain(|verdict| Path::new(&verdict.file).starts_with(root));
+    verdicts.retain(|verdict| Path::new(&verdict.file).starts_with(&root));
     Ok(verdicts)
 }

@@ -1,31 +1,48 @@
 //! `heddle explain`: one verdict a source nest, as text, JSON or HTML.
 
 mod collect;
+pub mod copies;
 mod database;
 mod html;
 mod picture;
+mod report;
 mod text;
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
 use anyhow::Result;
-use heddle_report::{Options, Outcome, Verdict};
+use heddle_report::{Options, Verdict};
+
+pub use self::copies::shown_path;
+pub use self::report::{Nest, Refusal, Report, Timing, Total, Version};
+use crate::profile;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What to print
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    #[command(flatten)]
+    view: View,
     /// Source files, a cargo project, a compile_commands.json, or a folder from --save-verdicts
+    /// or --record-profile
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Flags for the compiler [default: -O3], or for `cargo build` [default: --release]
     #[arg(value_name = "FLAGS", last = true)]
     flags: Vec<OsString>,
+}
+
+/// How a report is printed.
+#[derive(clap::Args)]
+pub struct View {
+    /// What to print
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Also show single loops, dependencies' code, and nests that take little time
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -36,20 +53,18 @@ enum Format {
 }
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
-    let collected = collect::verdicts(options, &arguments.files, &arguments.flags)?;
-    let verdicts = one_a_nest(collected.verdicts)?;
-    if verdicts.is_empty() && collected.failures == 0 {
-        eprintln!(
-            "heddle: note: no loop reached Heddle; it sees them at -O2 and -O3 only, \
-             and in generic or inline functions only where they are used"
-        );
+    if let [folder] = &arguments.files[..]
+        && folder.is_dir()
+        && let Some(report) = profile::rank(folder, 1)?
+    {
+        arguments.view.print(&report, true)?;
+        return Ok(ExitCode::SUCCESS);
     }
-    let report = match arguments.format {
-        Format::Text => text::render(&verdicts),
-        Format::Json => serde_json::to_string_pretty(&verdicts)? + "\n",
-        Format::Html => html::render(&verdicts)?,
-    };
-    io::stdout().write_all(report.as_bytes())?;
+    let collected = collect::verdicts(options, &arguments.files, &arguments.flags)?;
+    if collected.verdicts.is_empty() && collected.failures == 0 {
+        eprintln!("heddle: note: {}", profile::why_nothing_was_optimized(&arguments.files[0]));
+    }
+    arguments.view.print(&one_a_nest(collected.verdicts), true)?;
     if collected.failures > 0 {
         eprintln!("heddle: error: {} of the inputs did not compile", collected.failures);
         return Ok(ExitCode::FAILURE);
@@ -57,27 +72,22 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Inlining and templates compile a nest many times. The best verdict stands for all.
-fn one_a_nest(mut verdicts: Vec<Verdict>) -> Result<Vec<Verdict>> {
-    let here = env::current_dir()?;
-    for verdict in &mut verdicts {
-        let file = fs::canonicalize(&verdict.file).unwrap_or_else(|_| verdict.file.clone().into());
-        verdict.file = file.strip_prefix(&here).unwrap_or(&file).display().to_string();
+impl View {
+    /// As text, each nest's source, loops and guard are printed only if `has_details`.
+    pub fn print(&self, report: &Report, has_details: bool) -> Result<()> {
+        let text = match self.format {
+            Format::Text => text::render(report, self.all, has_details)?,
+            Format::Json => serde_json::to_string_pretty(&report.nests)? + "\n",
+            Format::Html => html::render(report, self.all)?,
+        };
+        Ok(io::stdout().write_all(text.as_bytes())?)
     }
-    // Without lines, only the function tells nests apart.
-    let nest =
-        |it: &Verdict| (it.file.clone(), it.line, (it.line == 0).then(|| it.function.clone()));
-    verdicts.sort_by_cached_key(|verdict| (nest(verdict), verdict.verdict));
-    let nests = verdicts.chunk_by(|a, b| nest(a) == nest(b)).map(|copies| {
-        let mut best = copies[0].clone();
-        if best.verdict == Outcome::Optimized
-            && let Some(other) = copies.iter().find(|copy| copy.verdict != Outcome::Optimized)
-        {
-            best.reason += &format!(" (another compiled copy was {})", other.message());
-        }
-        best
-    });
-    Ok(nests.collect())
+}
+
+fn one_a_nest(mut verdicts: Vec<Verdict>) -> Report {
+    let groups = copies::group(&mut verdicts);
+    let speakers = groups.iter().map(|group| copies::speaker(&verdicts, group, |_| 0.0));
+    Report { nests: speakers.map(|verdict| Nest { verdict, timing: None }).collect(), total: None }
 }
 
 /// A source file for display; empty if it is gone.
@@ -85,38 +95,4 @@ fn read_source(file: &str) -> String {
     let bytes = Path::new(file).is_file().then(|| fs::read(file).unwrap_or_default());
     let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// `3 nests: 1 optimized, 2 unchanged, 0 rejected`
-fn summary(verdicts: &[Verdict]) -> String {
-    let counts = [Outcome::Optimized, Outcome::Unchanged, Outcome::Rejected].map(|outcome| {
-        format!("{} {outcome}", verdicts.iter().filter(|it| it.verdict == outcome).count())
-    });
-    let noun = if verdicts.len() == 1 { "nest" } else { "nests" };
-    format!("{} {noun}: {}", verdicts.len(), counts.join(", "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn copies_of_a_nest_share_the_best_verdict() {
-        let copy = |line, verdict, reason: &str| Verdict {
-            file: "absent.c".into(),
-            line,
-            verdict,
-            reason: reason.into(),
-            ..Verdict::default()
-        };
-        let nests = one_a_nest(vec![
-            copy(9, Outcome::Rejected, "a call"),
-            copy(3, Outcome::Unchanged, "too small"),
-            copy(3, Outcome::Optimized, "tiled"),
-            copy(9, Outcome::Rejected, "a call"),
-        ]);
-        let merged = "tiled (another compiled copy was unchanged: too small)";
-        let expected = [copy(3, Outcome::Optimized, merged), copy(9, Outcome::Rejected, "a call")];
-        assert_eq!(nests.unwrap(), expected);
-    }
 }

@@ -1,25 +1,64 @@
-//! Verdicts as rustc would print them.
+//! Verdicts as rustc would print them, and a profile as a table.
 
+use std::collections::HashMap;
+use std::fmt::{self, Write};
 use std::io;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use heddle_report::{Outcome, Verdict};
 
-use super::{read_source, summary};
+use super::read_source;
+use super::report::{Nest, Report, percent};
 use crate::process::shows_colour;
 
-pub fn render(verdicts: &[Verdict]) -> String {
-    let renderer = if shows_colour(&io::stdout()) { Renderer::styled() } else { Renderer::plain() };
+/// The ranking if there is a profile, and then a diagnostic for each nest if `has_details`.
+pub fn render(report: &Report, shows_all: bool, has_details: bool) -> Result<String, fmt::Error> {
+    let is_shown = |nest: &&Nest| shows_all || report.fold(nest).is_none();
+    let shown: Vec<&Nest> = report.nests.iter().filter(is_shown).collect();
     let mut text = String::new();
-    for in_file in verdicts.chunk_by(|a, b| a.file == b.file) {
-        let source = read_source(&in_file[0].file);
-        for verdict in in_file {
-            text += &renderer.render(&[diagnostic(verdict, &source)]);
-            text += "\n\n";
-        }
+    if let Some(total) = &report.total {
+        writeln!(text, " share  seconds    plain    gain  nest")?;
+        shown.iter().try_for_each(|nest| row(&mut text, nest))?;
+        let (share, outside) = (total.outside_share, printable(&total.outside()));
+        writeln!(
+            text,
+            "{:>6} {:8.3} {:17} {outside}\n",
+            percent(share),
+            share * total.seconds,
+            ""
+        )?;
     }
-    text + &summary(verdicts) + "\n"
+    let renderer = if shows_colour(&io::stdout()) { Renderer::styled() } else { Renderer::plain() };
+    let mut sources = HashMap::new();
+    for Nest { verdict, .. } in shown.iter().filter(|_| has_details) {
+        let source = sources.entry(&verdict.file).or_insert_with(|| read_source(&verdict.file));
+        writeln!(text, "{}\n", renderer.render(&[diagnostic(verdict, source)]))?;
+    }
+    report.remarks().iter().try_for_each(|remark| writeln!(text, "{remark}"))?;
+    writeln!(text, "{}", report.summary())?;
+    let folds: Vec<String> = report.folds().map(|(fold, count)| fold.counted(count)).collect();
+    if !shows_all && !folds.is_empty() {
+        writeln!(text, "Not shown without --all: {}", folds.join(", "))?;
+    }
+    Ok(text)
+}
+
+fn row(text: &mut String, nest: &Nest) -> fmt::Result {
+    let (Some(timing), verdict) = (&nest.timing, &nest.verdict) else { return Ok(()) };
+    let plain = timing.plain_seconds.map(|it| format!("{it:.3}")).unwrap_or_default();
+    let gain = timing.speed_up.map(|it| format!("{it:.1}x")).unwrap_or_default();
+    let (share, name) =
+        (percent(timing.share), format!("{} in `{}`", nest.place(), verdict.function));
+    writeln!(text, "{share:>6} {:8.3} {plain:>8} {gain:>7}  {}", timing.seconds, printable(&name))?;
+    let cause = verdict.cause_line.filter(|&line| line != verdict.line);
+    let cause = cause.map(|line| format!(" (line {line})")).unwrap_or_default();
+    writeln!(text, "        {}{cause}", printable(&verdict.message()))?;
+    let help = verdict.help.clone().map(|help| ("help", help));
+    for (heading, finding) in nest.findings().into_iter().chain(help) {
+        writeln!(text, "        {heading}: {}", printable(&finding))?;
+    }
+    Ok(())
 }
 
 fn diagnostic<'a>(verdict: &'a Verdict, source: &'a str) -> Group<'a> {
@@ -30,7 +69,8 @@ fn diagnostic<'a>(verdict: &'a Verdict, source: &'a str) -> Group<'a> {
     };
     let title = level.with_name(verdict.verdict.to_string()).primary_title(&verdict.reason);
     let mut group = Group::with_title(title);
-    let label = format!("in `{}`", verdict.function);
+    let inside = verdict.inside_line.map(|line| format!(", inside the loop on line {line}"));
+    let label = format!("in `{}`{}", verdict.function, inside.unwrap_or_default());
     if let Some(nest) = span(source, verdict.line, None) {
         let cause = verdict.cause_line.and_then(|line| span(source, line, verdict.cause_column));
         let cause = cause.filter(|cause| *cause != nest);

@@ -55,5 +55,27 @@ fn builds_a_cargo_project_both_ways() {
     let compared = project.sh("heddle compare --runs 1 .").failure();
     assert_has(&compared.stdout, "plain   \"false\\n\"\n  Heddle  \"true\\n\"");
     project.write("src/main.rs", RUST);
-    assert_has(&project.ok("heddle compare --runs 1 Cargo.toml").stdout, "outputs match");
+    let silent = project.ok("heddle compare --runs 1 Cargo.toml").stdout;
+    assert_has(&silent, "no output to compare; both builds end with exit status: 0");
+    assert!(!silent.contains("match"), "{silent}");
+}
+
+#[test]
+fn compares_the_files_that_the_program_writes() {
+    let source = r#"
+        #include <stdio.h>
+        int main(void) {
+          int is_heddled = 0;
+        #if __has_include(<heddle.h>)
+          is_heddled = 1;
+        #endif
+          fputs("same\n", fopen("my log", "w"));
+          fwrite((int[]){0, is_heddled}, 4, 2, fopen("field.bin", "w"));
+        }"#;
+    let scratch = Scratch::with(&[("a.c", source), ("old", "from an earlier run")]);
+    let compare = |files: &str| scratch.sh(&format!("heddle compare --runs 2 a.c {files}"));
+    assert_has(&compare("--output 'my log'").success().stdout, "outputs match: 5 bytes of my log");
+    let differing = compare("--output 'my log' --output field.bin").failure();
+    assert_has(&differing.stdout, "outputs DIFFER: field.bin, at offset 4");
+    assert_has(&compare("--output old").failure().stderr, "the program did not write old");
 }

@@ -189,7 +189,9 @@ fn in_a_browser_source_text_stays_text() {
     assert_has(&dom, "// &lt;/pre&gt;&lt;img src=x&gt;&lt;script&gt;document.title='ran'");
     assert_has(&dom, "&amp;amp;");
     assert_has(&dom, "<rect class=\"chosen\"");
-    for element in ["<img", "<script", "<u>", "<link"] {
+    assert_has(&dom, "<title>Heddle's verdicts</title>");
+    assert_eq!(dom.matches("<script").count(), 1, "only the page's own");
+    for element in ["<img", "<u>", "<link"] {
         assert!(!dom.contains(element), "{element} in {dom}");
     }
 }

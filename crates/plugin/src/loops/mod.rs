@@ -11,6 +11,7 @@ mod machine;
 mod marks;
 mod nest;
 mod pragmas;
+mod recording;
 mod sequences;
 mod source;
 mod verdicts;
@@ -63,7 +64,7 @@ fn optimize(
 ) -> bool {
     let before = options.save_ir.as_ref().map(|_| module.to_string());
     let annotated = marks::annotated_functions(module);
-    let mut all = Vec::new();
+    let (mut all, mut changed) = (Vec::new(), false);
     for function in functions.into_iter().filter(|&function| is_candidate(function)) {
         let mut optimizer = Optimizer {
             function,
@@ -73,16 +74,16 @@ fn optimize(
             forbids_all_unrolling: marks::forbids_all_unrolling(function, analyses),
             survey: None,
             numbers: exchange::loop_numbers(analyses.loops(function).top_level(), options),
-            verdicts: Verdicts::default(),
+            verdicts: Verdicts::of(function, analyses, options),
             optimized: 0,
         };
         let nests = headers(analyses.loops(function).top_level());
-        optimizer.visit_all(&nests, true, false);
+        optimizer.visit_all(&nests, false);
+        changed |= optimizer.optimized > 0;
         all.extend(optimizer.verdicts.report());
     }
-    let changed = all.iter().any(|verdict| verdict.verdict == Outcome::Optimized);
-    verdicts::save(module, options, &all, before.filter(|_| changed));
-    changed
+    verdicts::save(module, options, all, before.filter(|_| changed));
+    changed || options.record_profile.is_some()
 }
 
 fn is_candidate(function: Function) -> bool {
@@ -112,27 +113,22 @@ struct Optimizer<'a> {
 impl Optimizer<'_> {
     /// Tries the nest at `header`, and then those inside it if it stays as it is.
     /// `is_admitted` says that `--only` names a loop around it.
-    fn visit(&mut self, header: Block, is_outermost: bool, is_admitted: bool) {
+    fn visit(&mut self, header: Block, is_admitted: bool) {
         let nest = self.analyses.loops(self.function).loop_of(header).expect("it is still a loop");
         if marks::is_fallback(nest) {
             return;
         }
         let (source, inner) = (Source::of(nest), headers(nest.children()));
-        if is_outermost {
-            self.verdicts.note_inner_loops(nest, &source);
-        }
         let is_admitted = is_admitted || self.options.admits(&source.frames);
         let attempt = self.attempt(nest, &source, is_admitted);
         let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
         let verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
         let is_optimized = verdict.verdict == Outcome::Optimized;
-        if is_outermost || is_optimized {
-            self.verdicts.add(header, &source, verdict);
-        }
+        self.verdicts.add(header, verdict);
         if is_optimized {
             self.note_change();
         } else if !stays_whole && self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
-            self.visit_all(&inner, false, is_admitted);
+            self.visit_all(&inner, is_admitted);
         }
     }
 

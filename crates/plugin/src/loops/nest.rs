@@ -105,7 +105,7 @@ impl Nest<'_> {
         }
 
         let (target, settings) = (machine_of(function), settings(function, options, lifted));
-        let is_read = options.save_verdicts.is_some() || function.context().wants_remarks();
+        let is_read = options.keeps_verdicts() || function.context().wants_remarks();
         if lifted.needs_heap() && !settings.heap {
             return Err(Declined::NeedsHeap.into());
         }
@@ -166,7 +166,7 @@ impl Nest<'_> {
         let sources =
             [self.source].into_iter().chain(self.followers.iter().map(|(_, source)| source));
         let mut places: Vec<String> =
-            sources.filter(|_| options.count_runs).map(Source::place).collect();
+            sources.filter(|_| options.counts_runs()).map(Source::place).collect();
         places.dedup();
         let fast = FastPath {
             function: emitted.function,

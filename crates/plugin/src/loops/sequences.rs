@@ -12,7 +12,7 @@ use super::{MOST_NESTS, Optimizer, marks};
 
 impl Optimizer<'_> {
     /// Visits the loops of one level, which `headers` lists from the last to the first.
-    pub(super) fn visit_all(&mut self, headers: &[Block], is_outermost: bool, is_admitted: bool) {
+    pub(super) fn visit_all(&mut self, headers: &[Block], is_admitted: bool) {
         let sequences = self.sequences(headers);
         for &header in headers {
             if let Some(sequence) =
@@ -20,7 +20,7 @@ impl Optimizer<'_> {
             {
                 self.fuse(sequence, is_admitted);
             }
-            self.visit(header, is_outermost, is_admitted);
+            self.visit(header, is_admitted);
         }
     }
 
@@ -54,7 +54,6 @@ impl Optimizer<'_> {
         {
             return;
         }
-        members.iter().for_each(|(nest, source)| self.verdicts.note_inner_loops(*nest, source));
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
         let nest =
             Nest { survey, analyses, options, outermost: *outermost, followers, number: 0, source };
@@ -68,11 +67,7 @@ impl Optimizer<'_> {
                 Outcome::Optimized,
                 format!("fused with its neighbours, {}", fused.reason),
             );
-            self.verdicts.add(
-                header,
-                source,
-                Verdict { function, file, line, reason, ..fused.clone() },
-            );
+            self.verdicts.add(header, Verdict { function, file, line, reason, ..fused.clone() });
         }
         self.note_change();
     }

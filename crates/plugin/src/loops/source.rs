@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use heddle_llvm::{DebugLocation, Loop, Value};
-use heddle_report::{Frame, Outcome, Verdict, demangle, is_library_file};
+use heddle_report::{Frame, Outcome, Verdict, demangle, is_dependency_file, is_library_file};
 
 pub struct Source {
     pub location: Option<DebugLocation>,
@@ -55,12 +55,18 @@ impl Source {
     }
 }
 
+/// A library's loop is placed at the user's call, or else in the user's closure that it runs.
+fn start_of(nest: Loop) -> Option<DebugLocation> {
+    let levels: [fn(&str) -> bool; 3] = [is_dependency_file, is_library_file, |_| false];
+    levels.into_iter().find_map(|is_foreign| start_outside(nest, is_foreign))
+}
+
 /// Only clang records where a loop starts. Elsewhere the test that repeats the loop is on that
 /// line, while LLVM's guess, the header, is often the next loop inside.
-fn start_of(nest: Loop) -> Option<DebugLocation> {
+fn start_outside(nest: Loop, is_foreign: fn(&str) -> bool) -> Option<DebugLocation> {
     let own = |at: DebugLocation| {
         successors(Some(at), |at| at.inlined_at())
-            .find(|&at| at.line() > 0 && !is_library_file(&at.path()))
+            .find(|&at| at.line() > 0 && !is_foreign(&at.path()))
     };
     let is_recorded = nest.id().is_some_and(|id| id.operands().iter().any(|it| it.is_location()));
     let inner = nest.children();
@@ -92,6 +98,5 @@ fn start_of(nest: Loop) -> Option<DebugLocation> {
         let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());
         nest.location().into_iter().chain(instructions.filter_map(Value::location))
     };
-    let is_known = |at: &DebugLocation| at.line() > 0;
-    recorded.or_else(tested).or_else(|| any().find_map(own)).or_else(|| any().find(is_known))
+    recorded.or_else(tested).or_else(|| any().find_map(own))
 }
