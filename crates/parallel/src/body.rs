@@ -66,6 +66,12 @@ impl Body {
         self.within.header().function()
     }
 
+    /// Whether a call would hand its mark to code that is inlined later. That code may use a local
+    /// array, which all iterations would then share.
+    pub fn has_inlinable_reader(&self) -> bool {
+        self.readers.iter().any(|call| call.intrinsic_name().is_none())
+    }
+
     /// Whether something written may be reached from another base, or by a call.
     pub fn has_unknown_overlap(&self, no_alias: bool) -> bool {
         let aliases = self.analyses.aliases(self.function());

@@ -3,12 +3,13 @@
 use heddle_isl::Context;
 use heddle_lift::Poly;
 
+use crate::Settings;
 use crate::body::{Access, Body};
 use crate::instance::{Instance, Symbols};
 use crate::prover::refutes;
 
 /// Only accesses with one base are compared; the caller has told the others apart.
-pub fn is_parallel(isl: &Context, body: &Body) -> bool {
+pub fn is_parallel(isl: &Context, body: &Body, settings: Settings) -> bool {
     let is_written = |access: &&Access| {
         body.accesses.iter().any(|other| other.writes && other.base == access.base)
     };
@@ -19,13 +20,16 @@ pub fn is_parallel(isl: &Context, body: &Body) -> bool {
     });
     let Some(modelled) = modelled.collect::<Option<Vec<_>>>() else { return false };
     let is_innermost = body.within.children().is_empty();
+    if is_innermost && body.has_inlinable_reader() {
+        return false;
+    }
     modelled.iter().all(|(a, _, earlier)| {
         let mut conflicts =
             modelled.iter().filter(|(b, ..)| a.base == b.base && (a.writes || b.writes));
         conflicts.all(|(b, later, same)| {
             are_apart(isl, earlier, later, Some(&later.iteration - &earlier.iteration - 1))
                 && (!is_innermost
-                    || !may_be_swapped(body, (a, earlier), (b, same))
+                    || !may_be_swapped(body, settings, (a, earlier), (b, same))
                     || are_apart(isl, earlier, same, None))
         })
     })
@@ -38,8 +42,14 @@ fn are_apart(isl: &Context, a: &Instance, b: &Instance, order: Option<Poly>) -> 
 }
 
 /// In a marked loop, LLVM 22's vectorizer gathers strided accesses into groups with no regard to
-/// the dependences within one iteration. It moves loads up and stores down.
-fn may_be_swapped(body: &Body, store: (&Access, &Instance), other: (&Access, &Instance)) -> bool {
+/// the dependences within one iteration. It moves loads up and stores down. Before a link, a
+/// contiguous access counts too: unrolling the loop by two makes it strided.
+fn may_be_swapped(
+    body: &Body,
+    settings: Settings,
+    store: (&Access, &Instance),
+    other: (&Access, &Instance),
+) -> bool {
     let is_strided = |instance: &Instance| {
         let step = instance
             .iteration
@@ -50,6 +60,6 @@ fn may_be_swapped(body: &Body, store: (&Access, &Instance), other: (&Access, &In
     let (first, second) = (store.0.instruction, other.0.instruction);
     store.0.writes
         && first != second
-        && (is_strided(store.1) || is_strided(other.1))
+        && (settings.is_before_link || is_strided(store.1) || is_strided(other.1))
         && !body.analyses.dominators(body.function()).value_dominates(second, first)
 }

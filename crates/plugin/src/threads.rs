@@ -1,9 +1,11 @@
 //! The passes over thread facts, and where they run.
 
-use heddle_llvm::{Analyses, Function, Loop, LtoPhase, Module, Pass, Run, Stage};
+use heddle_llvm::{Analyses, Function, LtoPhase, Module, Pass, Run, Stage};
+use heddle_parallel::Settings;
 use heddle_threads::Selection;
 
 use crate::boundary::{on_function, on_module};
+use crate::loops::switches::Switches;
 
 /// Declares a pass whose body runs inside the panic boundary.
 macro_rules! pass {
@@ -25,6 +27,20 @@ macro_rules! pass {
     };
 }
 
+/// Declares a function pass that changes code for speed, and so obeys `--skip` and `--only`.
+macro_rules! for_speed {
+    ($name:literal, $body:expr) => {
+        Pass {
+            name: $name,
+            required: false,
+            run: Run::Function(|function, analyses| {
+                let body: fn(&Switches) -> bool = $body;
+                on_function(function, |options| body(&Switches { function, analyses, options }))
+            }),
+        }
+    };
+}
+
 pub static PASSES: &[Pass] = &[
     pass!(Function "heddle-fix-convergence", required: true, heddle_threads::fix_convergence),
     pass!(Function "heddle-restore-convergence", required: true, heddle_threads::restore_convergence),
@@ -35,21 +51,15 @@ pub static PASSES: &[Pass] = &[
         heddle_threads::mark_private(module, analyses);
         false
     }),
-    pass!(Function "heddle-promote", required: false, |function, analyses| {
-        promote(function, analyses, Selection::All)
+    for_speed!("heddle-promote", |it| promote(it, Selection::All)),
+    for_speed!("heddle-promote<early>", |it| {
+        !it.has_skipped_caller() && promote(it, Selection::Early)
     }),
-    pass!(Function "heddle-promote<early>", required: false, |function, analyses| {
-        promote(function, analyses, Selection::Early)
-    }),
-    pass!(Function "heddle-promote<late>", required: false, |function, analyses| {
-        promote(function, analyses, Selection::Late)
-    }),
-    pass!(Function "heddle-dse", required: false, heddle_threads::remove_dead_stores),
-    Pass {
-        name: "heddle-annotate-parallel",
-        required: false,
-        run: Run::Function(annotate_parallel),
-    },
+    for_speed!("heddle-promote<late>", |it| promote(it, Selection::Late)),
+    for_speed!("heddle-dse", remove_dead_stores),
+    for_speed!("heddle-dse<early>", |it| !it.has_skipped_caller() && remove_dead_stores(it)),
+    for_speed!("heddle-annotate-parallel", |it| annotate_parallel(it, false)),
+    for_speed!("heddle-annotate-parallel<before-link>", |it| annotate_parallel(it, true)),
     pass!(Module "heddle-verify", required: true, |module, _| verify(module)),
     pass!(Module "heddle-domain-remarks", required: true, |module, _| {
         if module.context().wants_remarks() {
@@ -78,7 +88,7 @@ pub fn after_sroa(stage: Stage) -> &'static str {
         0 => "heddle-domain-remarks",
         _ => {
             "heddle-domain-remarks,heddle-mark-private,\
-             function(heddle-promote<early>,heddle-dse)"
+             function(heddle-promote<early>,heddle-dse<early>)"
         }
     }
 }
@@ -89,6 +99,9 @@ pub fn after_loop_optimizer(stage: Stage) -> &'static str {
         _ if stage.phase == LtoPhase::ThinPreLink => "",
         0 => "",
         1 => "function(heddle-promote<late>,heddle-dse)",
+        _ if stage.phase == LtoPhase::FullPreLink => {
+            "function(heddle-promote<late>,heddle-dse,heddle-annotate-parallel<before-link>)"
+        }
         _ => "function(heddle-promote<late>,heddle-dse,heddle-annotate-parallel)",
     }
 }
@@ -101,28 +114,26 @@ pub fn at_end(stage: Stage) -> &'static str {
     }
 }
 
-fn promote(function: Function, analyses: Analyses, selection: Selection) -> bool {
+fn promote(switches: &Switches, selection: Selection) -> bool {
+    let Switches { function, analyses, .. } = *switches;
     !is_generated(function)
-        && heddle_threads::promote(function, analyses, selection, |within| !is_skipped(within))
+        && heddle_threads::promote(function, analyses, selection, |it| switches.allow_loop(it))
 }
 
-fn annotate_parallel(function: Function, analyses: Analyses) -> bool {
-    on_function(function, |options| {
-        let wanted = |within| !is_skipped(within);
-        !is_generated(function)
-            && heddle_parallel::annotate(function, analyses, options.assume_no_alias, wanted)
-    })
+fn remove_dead_stores(switches: &Switches) -> bool {
+    let Switches { function, analyses, .. } = *switches;
+    heddle_threads::remove_dead_stores(function, analyses, |it| switches.allow_instruction(it))
+}
+
+fn annotate_parallel(switches: &Switches, is_before_link: bool) -> bool {
+    let Switches { function, analyses, options } = *switches;
+    let settings = Settings { no_alias: options.assume_no_alias, is_before_link };
+    !is_generated(function)
+        && heddle_parallel::annotate(function, analyses, settings, |it| switches.allow_loop(it))
 }
 
 fn is_generated(function: Function) -> bool {
     function.has_attribute("heddle-generated")
-}
-
-/// Whether `HEDDLE_SKIP` stands before the loop.
-fn is_skipped(within: Loop) -> bool {
-    let setting = within.property("llvm.loop.distribute.enable");
-    setting
-        .is_some_and(|operands| operands.first().and_then(|on| on.as_value()?.as_int()) == Some(0))
 }
 
 fn verify(module: Module) -> bool {

@@ -7,6 +7,9 @@
 //! were kept before it. An offending intrinsic becomes an anchor in place, an offending convergent
 //! call gets a new anchor directly before it, and any other offending call loses its token. An
 //! anchor is legal anywhere and closes no region, so a repair never invalidates what was kept.
+//!
+//! Full unrolling *strands* a `loop` token: behind a convergent call, and on no cycle of its own.
+//! Its users get its parent token instead, since an anchor would lose their tie to those threads.
 
 use std::collections::{HashMap, HashSet};
 
@@ -30,8 +33,12 @@ enum Source {
     Loop,
 }
 
-#[derive(Clone, Copy)]
+/// How many stranded tokens are tried one at a time, if not all can fall back to their parents.
+const MOST_TRIALS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
 enum Repair {
+    BecomeParent,
     BecomeAnchor,
     AnchorBefore,
     DropToken,
@@ -50,7 +57,7 @@ pub fn fix_convergence(function: Function, analyses: Analyses) -> bool {
     {
         return false;
     }
-    let repairs = find_repairs(function, analyses, sources);
+    let repairs = choose_repairs(function, analyses, &sources);
     for &(call, repair) in &repairs {
         apply(call, repair);
     }
@@ -71,15 +78,48 @@ pub fn restore_convergence(function: Function, analyses: Analyses) -> bool {
     fix_convergence(function, analyses) || sunk.is_some()
 }
 
+/// A use of the parent closes regions that a use of an anchor leaves open. So a stranded token
+/// falls back to its parent only if that costs no other call its token.
+fn choose_repairs(
+    function: Function,
+    analyses: Analyses,
+    sources: &HashMap<Function, Source>,
+) -> Vec<(Value, Repair)> {
+    let judge = |may_fall_back: &dyn Fn(Value) -> bool| {
+        find_repairs(function, analyses, sources, may_fall_back)
+    };
+    let hopeful = judge(&|_| true);
+    let stranded = hopeful.iter().filter(|(_, repair)| *repair == Repair::BecomeParent);
+    let stranded: Vec<Value> = stranded.map(|&(call, _)| call).collect();
+    if stranded.is_empty() {
+        return hopeful;
+    }
+    let anchored: HashSet<Value> = judge(&|_| false).into_iter().map(|(call, _)| call).collect();
+    let is_harmless =
+        |repairs: &[(Value, Repair)]| repairs.iter().all(|(call, _)| anchored.contains(call));
+    if is_harmless(&hopeful) {
+        return hopeful;
+    }
+    let mut chosen = Vec::new();
+    for token in stranded.into_iter().take(MOST_TRIALS) {
+        if is_harmless(&judge(&|other| other == token || chosen.contains(&other))) {
+            chosen.push(token);
+        }
+    }
+    judge(&|token| chosen.contains(&token))
+}
+
 fn find_repairs(
     function: Function,
     analyses: Analyses,
-    sources: HashMap<Function, Source>,
+    sources: &HashMap<Function, Source>,
+    may_fall_back: &dyn Fn(Value) -> bool,
 ) -> Vec<(Value, Repair)> {
     let dominators = analyses.dominators(function);
     let order = reverse_post_order(function);
     let mut judge = Judge {
         sources,
+        may_fall_back,
         cycles: Cycles::of(&order, dominators),
         regions: Regions::new(function.entry()),
         repairs: Vec::new(),
@@ -110,14 +150,15 @@ fn find_repairs(
     judge.repairs
 }
 
-struct Judge {
-    sources: HashMap<Function, Source>,
+struct Judge<'a> {
+    sources: &'a HashMap<Function, Source>,
+    may_fall_back: &'a dyn Fn(Value) -> bool,
     cycles: Cycles,
     regions: Regions,
     repairs: Vec<(Value, Repair)>,
 }
 
-impl Judge {
+impl Judge<'_> {
     /// `open` is the innermost open region. Unreachable code has none, and obeys only local rules.
     fn block(&mut self, block: Block, open: &mut Option<RegionId>) {
         let mut is_first = true;
@@ -125,6 +166,14 @@ impl Judge {
             let source = self.source(call);
             let is_convergent = call.call_has_attribute("convergent");
             let bundles = call.convergence_bundles();
+            if source == Some(Source::Loop)
+                && !is_first
+                && let Some(parent) = self.parent_of_stranded(call, &bundles, *open)
+            {
+                self.regions.of_token.insert(call, parent);
+                self.repairs.push((call, Repair::BecomeParent));
+                continue;
+            }
             let is_valid = match source {
                 Some(Source::Entry) => {
                     let function = block.function();
@@ -155,22 +204,38 @@ impl Judge {
         }
     }
 
+    /// The region of the token that a `loop` uses, if any other call could use it there.
+    fn parent_of_stranded(
+        &self,
+        call: Value,
+        bundles: &[Vec<Value>],
+        open: Option<RegionId>,
+    ) -> Option<RegionId> {
+        let parent = self.open_region(bundles, open?)?;
+        let standing = self.cycles.standing(block_of(call), self.regions.tree[parent].block);
+        (matches!(standing, Standing::Outside) && (self.may_fall_back)(call)).then_some(parent)
+    }
+
+    /// The region of the one token in `bundles`, if it is still open.
+    fn open_region(&self, bundles: &[Vec<Value>], open: RegionId) -> Option<RegionId> {
+        let region = *self.regions.of_token.get(&only_token(bundles)?)?;
+        self.regions.encloses(region, open).then_some(region)
+    }
+
     /// Whether `call` may use its token. If so, the use closes the regions opened since.
     fn accept_use(&self, call: Value, bundles: &[Vec<Value>], open: &mut Option<RegionId>) -> bool {
-        let [inputs] = bundles else { return false };
-        let [token] = inputs[..] else { return false };
-        let Some(open) = open else { return self.source(token).is_some() };
-        let region = self.regions.of_token.get(&token).copied();
-        let region = region.filter(|&region| {
-            self.regions.encloses(region, *open) && self.fits_cycles(call, token)
-        });
+        let Some(open) = open else {
+            return only_token(bundles).is_some_and(|token| self.source(token).is_some());
+        };
+        let region = self.open_region(bundles, *open);
+        let region = region.filter(|&region| self.fits_cycles(call, region));
         *open = region.unwrap_or(*open);
         region.is_some()
     }
 
     /// A token enters a cycle only through its heart: a `loop` in the cycle's only entry.
-    fn fits_cycles(&self, call: Value, token: Value) -> bool {
-        match self.cycles.standing(block_of(call), block_of(token)) {
+    fn fits_cycles(&self, call: Value, region: RegionId) -> bool {
+        match self.cycles.standing(block_of(call), self.regions.tree[region].block) {
             Standing::Outside => true,
             Standing::Header => self.source(call) == Some(Source::Loop),
             Standing::Inside => false,
@@ -182,8 +247,17 @@ impl Judge {
     }
 }
 
+fn only_token(bundles: &[Vec<Value>]) -> Option<Value> {
+    let [inputs] = bundles else { return None };
+    let [token] = inputs[..] else { return None };
+    Some(token)
+}
+
 fn apply(call: Value, repair: Repair) {
     let message = match repair {
+        Repair::BecomeParent => {
+            "this convergence token has lost its loop, and gave way to its parent token"
+        }
         Repair::BecomeAnchor => {
             "this convergence token does not fit the control flow, and became an anchor"
         }
@@ -196,6 +270,12 @@ fn apply(call: Value, repair: Repair) {
     block_of(call).remark(RemarkKind::Passed, "ConvergenceRepaired", location, message);
     let new_anchor = || Builder::before(call).intrinsic(ANCHOR, &[], &[]);
     match repair {
+        Repair::BecomeParent => {
+            let parent =
+                only_token(&call.convergence_bundles()).expect("it was judged to have one");
+            call.replace_all_uses_with(parent);
+            call.erase();
+        }
         Repair::BecomeAnchor => replace(call, new_anchor()),
         Repair::AnchorBefore => _ = call.with_convergence_token(Some(new_anchor())),
         Repair::DropToken => _ = call.with_convergence_token(None),

@@ -20,12 +20,16 @@ const STEPS_FOR_EACH_STORE: usize = 64;
 /// The steps that all searches share beyond those, for each instruction of the function.
 const SHARED_STEPS_FOR_EACH_INSTRUCTION: usize = 8;
 
-/// Removes the function's dead private stores.
-pub fn remove_dead_stores(function: Function, analyses: Analyses) -> bool {
+/// Removes the function's dead private stores, among those `wanted`.
+pub fn remove_dead_stores(
+    function: Function,
+    analyses: Analyses,
+    wanted: impl Fn(Value) -> bool,
+) -> bool {
     let module = function.module();
     let mut privacy = Privacy::for_function(function, analyses);
     let mut stores = overwritten_stores(function);
-    stores.retain(|&(store, _)| privacy.of_access(store).is_exclusive());
+    stores.retain(|&(store, _)| privacy.of_access(store).is_exclusive() && wanted(store));
     if stores.is_empty() || is_off_limits(function) {
         return false;
     }

@@ -141,3 +141,45 @@ fn saved_ir_reproduces_the_optimization() {
     );
     assert_eq!(scratch.fast_runs(&line), 1);
 }
+
+/// Work for each of the other passes: a mark on line 4, a promotion in the loop on line 7, and a
+/// dead store on line 11.
+const OTHER_PASSES: &str = "\
+#include <heddle.h>
+HEDDLE_THREAD_PRIVATE int total;
+ATTRIBUTE void mark(int n, float *a) { BEFORE
+  for (int i = 0; i < n; i++) a[i] *= 2;
+}
+ATTRIBUTE LINKAGE void promote(int n, const float *a) { total = 0; BEFORE
+  for (int i = 0; i < n; i++)
+    if (a[i] > 0) total += i;
+}
+ATTRIBUTE void overwrite(void) {
+  total = 1;
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  total = 2;
+}
+void caller(int n, const float *a) { promote(n, a); }
+";
+
+#[test]
+fn switches_govern_every_pass_that_changes_code_for_speed() {
+    let scratch = Scratch::with(&[("a.c", OTHER_PASSES)]);
+    let changes = |options: &str, flags: &str| {
+        let defaults = "-O2 -w -Rpass=heddle -Rpass-analysis=heddle -DATTRIBUTE= -DBEFORE=";
+        let line = format!("heddle {options} cc {defaults} -DLINKAGE=static {flags} -c a.c");
+        let remarks = scratch.ok(&line).stderr;
+        ["marked parallel", "stays in a register", "removed a store"].map(|it| remarks.contains(it))
+    };
+    assert_eq!(changes("", ""), [true, true, true]);
+    assert_eq!(changes("--skip a.c", ""), [false, false, false]);
+    assert_eq!(changes("--only other.c", ""), [false, false, false]);
+    assert_eq!(changes("--only mark", ""), [true, false, false]);
+    assert_eq!(changes("--only a.c:7", ""), [false, true, false]);
+    assert_eq!(changes("--only caller", ""), [false, true, false]);
+    assert_eq!(changes("--only a.c:10-14", ""), [false, false, true]);
+    assert_eq!(changes("--skip a.c:4 --skip overwrite", ""), [false, true, false]);
+    assert_eq!(changes("--skip caller", ""), [true, false, true]);
+    assert_eq!(changes("", "-DBEFORE=HEDDLE_SKIP"), [false, false, true]);
+    assert_eq!(changes("", "-DATTRIBUTE=HEDDLE_SKIP_FUNCTION"), [false, false, false]);
+}

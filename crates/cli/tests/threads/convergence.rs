@@ -112,6 +112,41 @@ fn an_entry_token_survives_optimization() {
 }
 
 #[test]
+fn tokens_that_unrolling_strands_fall_back_to_their_parents() {
+    let source = "void f(int n) {
+        op(0);
+        for (int i = 0; i < 2; i++) for (int j = 0; j < 2; j++) op(i + j);
+        while (n--) { op(n); for (int i = 0; i < 3; i++) op(i); }
+      }";
+    let ir = heddled_ir("loops.c", &[OP, source].concat(), &format!("{SPIRV} -O3")).stdout;
+    assert!(verifies(&ir) && anchors(&ir) == 0, "{ir}");
+
+    let ir = include_str!("programs/unrolled_loop_token.ll");
+    let ir = run_with_input(heddle().args(["--force", "opt", "-"]), ir).success().stdout;
+    assert!(verifies(&ir) && anchors(&ir) == 0, "{ir}");
+    assert_eq!(ir.matches("(token %top)").count(), 3, "{ir}");
+}
+
+#[test]
+fn a_stranded_token_becomes_an_anchor_where_its_parent_would_close_a_region() {
+    let after = repaired(&format!(
+        "define void @f() convergent {{
+           %top = call token @llvm.experimental.convergence.entry()
+           %harmless = call token @llvm.experimental.convergence.loop() [ \"convergencectrl\"(token %top) ]
+           call void @op() [ \"convergencectrl\"(token %harmless) ]
+           %open = call token @llvm.experimental.convergence.anchor()
+           %closing = call token @llvm.experimental.convergence.loop() [ \"convergencectrl\"(token %top) ]
+           call void @op() [ \"convergencectrl\"(token %closing) ]
+           call void @op() [ \"convergencectrl\"(token %open) ]
+           ret void
+         }}{DECLARATIONS}"
+    ));
+    let tokens = after.split("(token %").skip(1).map(|rest| rest.split(')').next().unwrap());
+    assert_eq!(tokens.collect::<Vec<_>>(), ["top", "closing", "open"], "{after}");
+    assert_eq!(anchors(&after), 2, "{after}");
+}
+
+#[test]
 fn structured_loops_are_as_clang_made_them() {
     let source =
         [OP, "void f(int n) { while (n--) for (int i = 0; i < n; i++) op(i); op(0); }"].concat();

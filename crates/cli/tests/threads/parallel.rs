@@ -108,9 +108,10 @@ fn the_vectorizer_drops_its_run_time_checks() {
     assert!(plain.contains("vector.body") && plain.contains("vector.memcheck"), "{plain}");
     assert!(marked.contains("vector.body") && !marked.contains("vector.memcheck"), "{marked}");
 
-    let scratch = Program::new("f.c", source).scratch;
-    let arguments =
-        ["--skip", "f", "cc", "-S", "-emit-llvm", "-fno-discard-value-names", "f.c", "-o", "-"];
+    // The pragma keeps the loop optimizer out, and changes nothing else.
+    let pragma = "_Pragma(\"clang loop vectorize(enable)\") for (int j";
+    let scratch = Program::new("f.c", &source.replace("for (int j", pragma)).scratch;
+    let arguments = ["cc", "-S", "-emit-llvm", "-fno-discard-value-names", "f.c", "-o", "-"];
     let compiled = run(scratch.heddle().args(arguments).args(flags.split(' '))).success().stdout;
     assert!(
         compiled.contains("vector.body") && !compiled.contains("vector.memcheck"),
@@ -134,6 +135,44 @@ fn a_store_and_a_strided_load_of_one_iteration_keep_their_order() {
     };
     assert!(!is_marked(source));
     assert!(is_marked(&source.replace("even + a[2 * i + 1]", "even")));
+}
+
+/// Each update has a store and a later access to one element, in one iteration of `i`.
+const LATER_FORMS: &str = include_str!("programs/later_forms.c");
+
+#[test]
+fn marks_hold_after_a_link() {
+    for lto in ["-flto", "-flto=thin"] {
+        let program = Program::new("forms.c", LATER_FORMS);
+        let program = program.flags(&["-O3", "-march=native", "-fuse-ld=lld", lto]);
+        program.assert_same_output(&[], &[&[]]);
+    }
+}
+
+#[test]
+fn marks_hold_when_marked_code_is_optimized_again() {
+    let inlinable = LATER_FORMS.replace("__attribute__((noinline))", "");
+    let flags = "-O3 -march=native -Xclang -disable-llvm-passes";
+    let ir = plain_ir("forms.c", &inlinable, flags).stdout;
+    let marked = transformed(&ir, &format!("function(sroa,loop(loop-rotate)),{PASS}"));
+    assert!(marked.contains("llvm.loop.parallel_accesses"));
+    let output = |ir: &str| {
+        let program = Program::new("forms.ll", ir).flags(&["-O3", "-flto", "-fuse-ld=lld"]);
+        run(&mut program.scratch.command(program.build_plain())).success().stdout
+    };
+    assert_eq!(output(&marked), output(&ir));
+}
+
+#[test]
+fn a_call_that_may_be_inlined_passes_no_mark_on() {
+    let source = "__attribute__((pure)) float look_up(const float *);
+      void f(float *restrict a, const float *b, int n) {
+        for (int i = 0; i < n; i++) a[i] = look_up(b + i);
+      }";
+    let marks = |source: &str| {
+        marked_lines(&plain_ir("f.c", source, UNOPTIMIZED).stdout, "thinlto-pre-link<O1>", "").len()
+    };
+    assert_eq!((marks(source), marks(&source.replace("pure", "const"))), (0, 1));
 }
 
 #[test]

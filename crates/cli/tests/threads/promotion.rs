@@ -105,7 +105,7 @@ fn each_case_is_promoted_as_its_name_says() {
     for (name, ir) in cases("privacy").into_iter().filter(|(name, _)| !name.starts_with("dead_")) {
         let expected = match name.starts_with("keep_") {
             true => Kept,
-            false if name.contains("flagged") => Flagged,
+            false if name.contains("flagged") || name.contains("alignment") => Flagged,
             false => Stored,
         };
         assert_eq!(outcome(&transformed(&ir, PASSES)), expected, "{name}");
@@ -134,10 +134,29 @@ fn memory_that_may_be_read_only_gets_no_new_store() {
 }
 
 #[test]
+fn new_accesses_claim_only_the_known_alignment() {
+    let after_byte_store = Case { before: "store i32 0, ptr %p, align 1 TAG", ..UNTAGGED };
+    for (case, alignment) in [
+        (Case { parameter: "ptr dereferenceable(4) %p", ..MAY_NOT_RUN }, 1),
+        (Case { parameter: "ptr dereferenceable(4) align 2 %p", ..MAY_NOT_RUN }, 2),
+        (Case { parameter: "ptr dereferenceable(4) align 16 %p", ..MAY_NOT_RUN }, 4),
+        (after_byte_store, 1),
+    ] {
+        let after = transformed(&case.text(), "function(heddle-promote)");
+        assert_ne!(outcome(&after), Kept, "{after}");
+        let accesses = after.lines().filter(|it| it.contains("%p, ") && !it.contains("%result"));
+        let accesses: Vec<&str> = accesses.filter(|it| it.starts_with("  ")).collect();
+        let claim = format!("align {alignment}");
+        assert!(accesses.len() >= 2 && accesses.iter().all(|it| it.contains(&claim)), "{after}");
+    }
+    let update = "store atomic i32 %i, ptr %p unordered, align 4 TAG";
+    Case { parameter: "ptr dereferenceable(4) %p", update, ..UNTAGGED }.is(Kept);
+}
+
+#[test]
 fn the_address_must_be_valid_before_the_loop() {
     Case { before: "store i32 0, ptr %p TAG\n call void @opaque()", ..UNTAGGED }.is(Kept);
     Case { parameter: "ptr dereferenceable(2) align 4 %p", ..MAY_NOT_RUN }.is(Kept);
-    Case { parameter: "ptr dereferenceable(4) %p", ..MAY_NOT_RUN }.is(Kept);
     // The call may never return.
     Case { header: "call void @quiet()\n %seen = load i32, ptr %p TAG", ..UNTAGGED }.is(Kept);
 }

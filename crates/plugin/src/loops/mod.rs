@@ -14,6 +14,7 @@ mod pragmas;
 mod recording;
 mod sequences;
 mod source;
+pub mod switches;
 mod verdicts;
 
 use std::collections::HashMap;

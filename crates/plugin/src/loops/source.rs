@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use heddle_llvm::{DebugLocation, Loop, Value};
+use heddle_llvm::{DebugLocation, Function, Loop, Value};
 use heddle_report::{Frame, Outcome, Verdict, demangle, is_dependency_file, is_library_file};
 
 pub struct Source {
@@ -15,8 +15,10 @@ pub struct Source {
 
 impl Source {
     pub fn of(nest: Loop) -> Self {
-        let function = nest.header().function();
-        let location = start_of(nest);
+        Self::at(nest.header().function(), start_of(nest))
+    }
+
+    pub fn at(function: Function, location: Option<DebugLocation>) -> Self {
         // clang cuts what an absolute path shares with the working folder out of the line table.
         let main_file = function.module().source_file();
         let file = location.filter(|at| at.path() != main_file).map_or(main_file, |at| at.file());

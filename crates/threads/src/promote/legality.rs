@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::iter::successors;
 
 use heddle_llvm::{Analyses, Effect, Opcode, Place, TypeKind, Value};
 
@@ -61,7 +62,9 @@ impl fmt::Display for Refusal {
             Self::Unwinds => "an exception may leave the loop",
             Self::Synchronizes => "the loop synchronizes, and no private access is sure to run",
             Self::Sanitized => "an early load could race, which ThreadSanitizer would report",
-            Self::MayBeInvalid => "its address may be invalid or misaligned before the loop",
+            Self::MayBeInvalid => {
+                "its address may be invalid before the loop, or misaligned for an atomic"
+            }
             Self::TouchedByCall => "a call in the loop may read or write it",
             Self::NoGain => {
                 "its update would then delay every iteration; an annotation overrides this"
@@ -103,9 +106,7 @@ impl Judge<'_> {
             is_owned || !header.function().has_attribute("sanitize_thread"),
             Refusal::Sanitized,
         )?;
-        let alignment =
-            candidate.accesses.iter().map(|access| access.alignment()).min().unwrap_or(1);
-        require(self.is_loadable(&candidate, alignment, is_owned), Refusal::MayBeInvalid)?;
+        let alignment = self.known_alignment(&candidate, is_owned).ok_or(Refusal::MayBeInvalid)?;
 
         // If no store is sure to run, the store after the loop may be new. It must then write back
         // exactly what memory holds, which types cannot promise for an access that never happened.
@@ -178,6 +179,16 @@ impl Judge<'_> {
         self.witness(candidate, Witness::Tagged).is_some_and(is_same_object)
             || certain.any(|&access| self.privacy.of_access(access).is_exclusive())
             || self.privacy.is_owned_in(object, self.body.within.header())
+    }
+
+    /// The alignment with which the location can be loaded before the loop, if it can be at all.
+    /// An access that may never run promises nothing. An atomic cannot do with less than its own.
+    fn known_alignment(&self, candidate: &Candidate, is_owned: bool) -> Option<u32> {
+        let stated = candidate.accesses.iter().map(|access| access.alignment()).min()?;
+        let least = if candidate.store.is_atomic() { stated } else { 1 };
+        successors(Some(stated), |alignment| Some(alignment / 2))
+            .take_while(|&alignment| alignment >= least)
+            .find(|&alignment| self.is_loadable(candidate, alignment, is_owned))
     }
 
     fn is_loadable(&self, candidate: &Candidate, alignment: u32, is_owned: bool) -> bool {

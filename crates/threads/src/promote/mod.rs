@@ -56,8 +56,8 @@ pub fn promote(
     let mut loops = shallow_loops(function, analyses);
     loops.retain(|&within| {
         (!is_early || within.parent().is_none())
-            && wanted(within)
             && stores_to_fixed_address(within)
+            && wanted(within)
     });
     if loops.is_empty() || is_off_limits(function) {
         return false;

@@ -1,5 +1,5 @@
-; A loop with no token, a loop after a convergent call, a late entry and an entry in a function that is not convergent become anchors; an anchor loses its token.
-; New anchors: 4
+; A loop with no token, a late entry and an entry in a function that is not convergent become anchors; a stranded loop gives way to its parent; an anchor loses its token.
+; New anchors: 3
 define void @f() convergent {
 entry:
   %top = call token @llvm.experimental.convergence.entry()
