@@ -85,7 +85,8 @@ impl<'a> Guard<'a> {
 
     pub fn operand(&mut self, operand: &Operand, ty: Type) -> Value {
         match operand {
-            Operand::Value(value) => *value,
+            Operand::Value(value) if value.ty() == ty => *value,
+            Operand::Value(packed) => self.builder.int_cast(*packed, ty, false),
             Operand::Lane(vector, lane) => self.builder.extract_element(*vector, *lane),
             Operand::Poly(poly) if ty.is_pointer() => self.pointer(poly),
             Operand::Poly(poly) => {
@@ -307,6 +308,10 @@ impl<'a> Guard<'a> {
                     .map(|arm| if are_pointers { self.pointer(arm) } else { self.integer(arm) });
                 let test = self.condition(*test);
                 self.select(test, yes, no)
+            }
+            Definition::Bits(opcode, ty, a, b) => {
+                let [a, b] = [a, b].map(|it| self.operand(&Operand::Poly(it.clone()), *ty));
+                self.builder.freeze(self.builder.binary(*opcode, a, b))
             }
             other => unreachable!("the guard cannot compute {other:?}"),
         };

@@ -7,6 +7,7 @@
 
 mod algebra;
 mod calls;
+mod exits;
 mod model;
 mod names;
 mod rejection;
@@ -92,7 +93,7 @@ pub struct Promises {
 /// The isl operations that lifting one nest may spend.
 const BUDGET: u64 = 3_000_000;
 /// Each walk but the last corrects a guess.
-const MOST_WALKS: usize = 16;
+const MOST_WALKS: usize = 24;
 const MOST_DECISIONS_TO_RETRY: usize = 800;
 
 /// Models one nest, or several that follow each other, by their outermost loops.
@@ -102,8 +103,15 @@ pub fn lift<'isl>(
     nests: &[Loop],
     promises: Promises,
 ) -> Result<Lifted<'isl>, Rejection> {
-    algebra::within_budget(|| walk_until_settled(isl, survey, nests, promises))
-        .unwrap_or(Err(Obstacle::BudgetSpent.into()))
+    let mut hints = walk::Hints::default();
+    loop {
+        let settle = || walk_until_settled(isl, survey, nests, promises, &mut hints);
+        let lifted = algebra::within_budget(settle).unwrap_or(Err(Obstacle::BudgetSpent.into()));
+        match hints.more_literal().filter(|_| lifted.is_err()) {
+            Some(literal) => hints = literal,
+            None => return lifted,
+        }
+    }
 }
 
 fn walk_until_settled<'isl>(
@@ -111,6 +119,7 @@ fn walk_until_settled<'isl>(
     survey: &Survey,
     nests: &[Loop],
     promises: Promises,
+    hints: &mut walk::Hints,
 ) -> Result<Lifted<'isl>, Rejection> {
     nests.iter().try_for_each(|&nest| survey.admit(nest))?;
     let nest = nests[0];
@@ -118,17 +127,18 @@ fn walk_until_settled<'isl>(
     let from = walk::only_entry(nest).filter(|&from| nest.header().can_split_edge_from(from));
     let from = from.ok_or(Obstacle::IrregularControl)?;
     let mut algebra = Algebra::new(isl);
-    let mut hints = walk::Hints::default();
     for _ in 0..MOST_WALKS {
         hints.are_new = false;
-        let walked = walk::walk(survey, nests, &mut algebra, &mut hints);
+        let walked = walk::walk(survey, nests, &mut algebra, hints);
         // More hints seldom save a failed walk whose conditions are already this intricate.
-        hints.are_new &= walked.is_ok() || algebra.decisions() <= MOST_DECISIONS_TO_RETRY;
+        hints.are_new &= walked.is_ok()
+            || hints.reshape_loops()
+            || algebra.decisions() <= MOST_DECISIONS_TO_RETRY;
         if hints.are_new {
             continue;
         }
-        let model = walked
-            .and_then(|walked| model::build(survey, &mut algebra, &mut hints, walked, promises));
+        let model =
+            walked.and_then(|walked| model::build(survey, &mut algebra, hints, walked, promises));
         match model {
             _ if algebra.gave_up => break,
             _ if hints.are_new => {}
@@ -137,6 +147,7 @@ fn walk_until_settled<'isl>(
                 return Ok(model.lifted(algebra, (from, nest.header()), hints.has_unit_strides));
             }
             Err(_) if hints.has_unit_strides => {
+                *hints = walk::Hints::default();
                 return lift(
                     isl,
                     survey,

@@ -44,6 +44,16 @@ fn slices_and_iterators() {
 }
 
 #[test]
+fn views_and_error_exits() {
+    check("views.c", include_str!("programs/views.c"), &["-fwrapv"]);
+}
+
+#[test]
+fn iterators_of_libraries() {
+    check("iterators.rs", include_str!("programs/iterators.rs"), &["-Ccodegen-units=1"]);
+}
+
+#[test]
 fn descriptors_and_array_syntax() {
     check("arrays.f90", include_str!("programs/arrays.f90"), &["-ffp-contract=off"]);
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use heddle_llvm::{Type, Value};
+use heddle_llvm::{Opcode, Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use num_integer::Integer;
 
@@ -50,6 +50,8 @@ pub enum Definition {
     Remainder(Poly, Poly),
     /// The first where the condition holds, and otherwise the second.
     Choice(Condition, Poly, Poly),
+    /// A logical operation or a shift on two invariants, cut to this type.
+    Bits(Opcode, Type, Poly, Poly),
 }
 
 /// The least and the greatest value that something can have.
@@ -494,7 +496,6 @@ impl<'isl> Algebra<'isl> {
     }
 
     /// The polynomials that `condition` tests.
-    /// The polynomials that `condition` tests.
     pub fn polys_of(&self, condition: Condition) -> Vec<Poly> {
         let polys = self.literals_of(condition).into_iter().filter_map(|literal| match literal {
             Literal::AtLeastZero(poly) | Literal::Zero(poly, _) => Some(poly.clone()),
@@ -522,7 +523,10 @@ impl<'isl> Algebra<'isl> {
                 vec![part.clone()]
             }
             Definition::Number(other) | Definition::Pointer(other) => vec![(*other).into()],
-            Definition::Min(a, b) | Definition::Quotient(a, b) | Definition::Remainder(a, b) => {
+            Definition::Min(a, b)
+            | Definition::Quotient(a, b)
+            | Definition::Remainder(a, b)
+            | Definition::Bits(_, _, a, b) => {
                 vec![a.clone(), b.clone()]
             }
             Definition::Choice(test, yes, no) => {
@@ -535,7 +539,7 @@ impl<'isl> Algebra<'isl> {
         match definition {
             Definition::Counter(..) => (-COUNTER_LIMIT, COUNTER_LIMIT),
             Definition::Outer(value) | Definition::Data(value) => signed(width(value.ty())),
-            Definition::Load(_, ty) => signed(width(*ty)),
+            Definition::Load(_, ty) | Definition::Bits(_, ty, ..) => signed(width(*ty)),
             Definition::Row(_)
             | Definition::Number(_)
             | Definition::Pointer(_)

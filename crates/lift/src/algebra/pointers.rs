@@ -29,7 +29,15 @@ impl Algebra<'_> {
         if self.base(poly).is_some() {
             return Some(poly.clone());
         }
-        let symbol = poly.as_symbol()?;
+        let Some(symbol) = poly.as_symbol() else {
+            // The sum may lie in another object, so its base is a pointer of unknown origin.
+            let is_number = |it: &_| matches!(self.definition(*it), Definition::Number(_));
+            let [number] = poly.symbols().filter(is_number).collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let is_start = poly.slope(number) == 1.into();
+            return is_start.then(|| poly - number + self.symbol(Definition::Pointer(number)));
+        };
         match self.definition(symbol).clone() {
             Definition::Number(pointer) => Some(pointer.into()),
             Definition::Choice(test, yes, no) => {

@@ -249,6 +249,7 @@ impl Modeler<'_, '_> {
             });
         let strides = strides.collect();
         if let Some(stride) = increment {
+            self.guess_increment(&stride, size);
             // Allowing for a vector that runs backwards would double the guard.
             self.algebra.facts.insert(stride.scaled_down(stride.content()) - 1);
             let id = self.parameter(stride);

@@ -1,6 +1,6 @@
 //! Guesses at the values of invariants, which the next walk uses and the guard tests.
 
-use heddle_llvm::Value;
+use heddle_llvm::{Opcode, Value};
 
 use super::Modeler;
 use super::arrays::Member;
@@ -17,22 +17,49 @@ impl Modeler<'_, '_> {
         if !self.promises.tries_unit_strides || strides.iter().any(|stride| stride.degree() == 0) {
             return;
         }
-        let in_bytes = strides
-            .iter()
-            .filter_map(Poly::as_symbol)
-            .find(|&stride| self.rank(stride) == Some(FIRST_STRIDE_OFFSET) && size > 1);
-        let in_elements = strides.iter().map(|stride| {
-            let symbol = stride.divide_exactly(&size.into())?.as_symbol()?;
-            Some((self.rank(symbol)?, symbol))
-        });
-        let in_elements = in_elements.collect::<Option<Vec<_>>>().filter(|all| all.len() > 1);
-        let last = in_elements.and_then(|all| all.into_iter().max()).map(|(_, symbol)| (symbol, 1));
-        if let Some((symbol, value)) = in_bytes.map(|symbol| (symbol, size)).or(last) {
-            let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
-            if !bounds.any(|bound| bound.symbols().any(|used| used == symbol)) {
-                self.hints.has_unit_strides = true;
-                self.hints.guess(symbol, value.into());
-            }
+        let ranks: Vec<_> =
+            strides.iter().filter_map(|it| Some((self.rank(it.as_symbol()?)?, it))).collect();
+        let with_rank = |wanted| ranks.iter().find(|(rank, _)| *rank == wanted);
+        // The strides of other views lie side by side.
+        if let Some((_, first)) = with_rank(FIRST_STRIDE_OFFSET)
+            && size > 1
+            && [-8, 8].iter().all(|gap| with_rank(FIRST_STRIDE_OFFSET + gap).is_none())
+        {
+            return self.guess_one_element(first, size);
+        }
+        let symbols = strides.iter().map(|stride| unit_of(stride, size).map(|(symbol, _)| symbol));
+        let Some(symbols) = symbols.collect::<Option<Vec<_>>>() else { return };
+        let is_tested = |index: &usize| self.hints.tested_strides.contains(&symbols[*index]);
+        let (tested, others): (Vec<usize>, Vec<usize>) = (0..strides.len()).partition(is_tested);
+        let is_declared = symbols.len() > 1 && symbols.iter().all(|&it| self.rank(it).is_some());
+        let candidates = match tested.is_empty() {
+            true if !is_declared => return,
+            true => &others,
+            false => &tested,
+        };
+        let last =
+            candidates.iter().max_by_key(|&&index| (self.rank(symbols[index]), symbols[index]));
+        self.guess_one_element(&strides[*last.expect("there are candidates")], size);
+        // A whole view that moves by one more stride is a sliding window.
+        if let (2.., &[slide]) = (tested.len(), &others[..]) {
+            self.guess_one_element(&strides[slide], size);
+        }
+    }
+
+    /// Guesses that the stride of a vector is one element, where LLVM would not try that itself:
+    /// it counts bytes, or the nest has a version for contiguous views anyway.
+    pub(super) fn guess_increment(&mut self, stride: &Poly, size: i128) {
+        if stride.content() < size || !self.hints.tested_strides.is_empty() {
+            self.guess_one_element(stride, size);
+        }
+    }
+
+    fn guess_one_element(&mut self, stride: &Poly, size: i128) {
+        let Some((symbol, value)) = unit_of(stride, size) else { return };
+        let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
+        if !bounds.any(|bound| bound.symbols().any(|used| used == symbol)) {
+            self.hints.has_unit_strides = true;
+            self.hints.guess(symbol, value.into());
         }
     }
 
@@ -105,7 +132,6 @@ impl Modeler<'_, '_> {
 
     /// The place of an invariant among the fields of its structure or the function's arguments.
     fn rank(&self, symbol: Symbol) -> Option<i128> {
-        let field = |load: Value| Some(self.trace.terms.get(&load.address()?)?.poly.offset());
         match *self.algebra.definition(symbol) {
             Definition::Load(ref address, _) => Some(address.offset()),
             Definition::Outer(value) if value.is_argument() => value
@@ -114,8 +140,27 @@ impl Modeler<'_, '_> {
                 .iter()
                 .position(|&own| own == value)
                 .map(|index| index as i128),
-            Definition::Outer(value) => field(value),
+            Definition::Outer(value) => self.field_offset(value, 0),
             _ => None,
         }
     }
+
+    /// The offset that `value` was loaded from, perhaps on several paths.
+    fn field_offset(&self, value: Value, merges: usize) -> Option<i128> {
+        const MOST_MERGES: usize = 4;
+        if value.opcode() == Some(Opcode::Phi) && merges < MOST_MERGES {
+            return value.operands().find_map(|arm| self.field_offset(arm, merges + 1));
+        }
+        let address = value.address()?;
+        let known = self.trace.terms.get(&address).map(|term| term.poly.offset());
+        let is_field = address.gep_source_type().is_some_and(|ty| ty.is_int() && ty.bits() == 8);
+        let constant = is_field.then(|| address.operand(1).as_int()).flatten();
+        Some(known.unwrap_or(constant.unwrap_or(0).into()))
+    }
+}
+
+/// The invariant that a stride in bytes is made of, and its value if the stride is `size`.
+fn unit_of(stride: &Poly, size: i128) -> Option<(Symbol, i128)> {
+    let in_elements = stride.divide_exactly(&size.into()).and_then(|it| it.as_symbol());
+    in_elements.map(|symbol| (symbol, 1)).or(stride.as_symbol().map(|symbol| (symbol, size)))
 }

@@ -3,7 +3,9 @@
 
 use heddle_llvm::{Opcode, Value};
 use heddle_scop::{Binary, Cast, Operation, Type, ValueId};
+use num_integer::Integer;
 
+use super::bytes::holder;
 use super::model_type;
 use super::statements::{Site, Statements};
 use super::values::Built;
@@ -17,6 +19,9 @@ const MOST_LANES: u32 = 2;
 
 /// The type of each lane of `value`, which `culprit` works on.
 pub(super) fn lane_type(value: Value, culprit: Value) -> Result<Type, Rejection> {
+    if let Some(ty) = holder(value.ty()) {
+        return Ok(ty);
+    }
     let is_pair = value.ty().lanes() == Some(MOST_LANES) && value.ty().bits() == 64;
     model_type(value.ty().element().filter(|_| is_pair).unwrap_or(value.ty()), culprit)
 }
@@ -30,6 +35,9 @@ impl Statements<'_, '_, '_> {
     ) -> Result<Option<ValueId>, Rejection> {
         let (ty, unsupported) =
             (lane_type(value, value)?, Obstacle::UnsupportedOperation.at(value));
+        if value.opcode() == Some(Opcode::BitCast) && holder(value.operand(0).ty()).is_some() {
+            return Err(unsupported);
+        }
         let index = |operand| {
             value
                 .operand(operand)
@@ -53,6 +61,10 @@ impl Statements<'_, '_, '_> {
                     return Ok(Some(self.part(whole, lane, ty, site)));
                 }
                 let parts = [self.lane((whole, 0), site)?, self.lane((whole, 1), site)?];
+                // One lane may be poison while the other is used.
+                let parts = parts.map(|part| {
+                    self.node(Operation::Freeze, &[part], self.type_of(part, site), site)
+                });
                 return Ok(Some(self.joined(&parts, ty, site)));
             }
             _ => return Ok(None),
@@ -63,7 +75,7 @@ impl Statements<'_, '_, '_> {
     pub(super) fn load(&mut self, (load, lane): Lane, site: &Site) -> Built {
         let (address, ty) = (self.address(load, site)?, lane_type(load, load)?);
         let element = self.element_type(load, ty, &address);
-        let count = ty.bytes() / element.bytes();
+        let count = stored_bytes(load, ty) / element.bytes();
         let parts = (0..count).map(|part| {
             let index = i64::from(lane) * count + part;
             self.read(
@@ -81,7 +93,7 @@ impl Statements<'_, '_, '_> {
         let stored = store.operand(0);
         let (address, ty) = (self.address(store, site)?, lane_type(stored, store)?);
         let element = self.element_type(store, ty, &address);
-        let count = (ty.bytes() / element.bytes()) as u32;
+        let count = (stored_bytes(stored, ty) / element.bytes()) as u32;
         for index in 0..stored.ty().lanes().unwrap_or(1) * count {
             let whole = self.lane((stored, index / count), site)?;
             let part = self.part(whole, index % count, element, site);
@@ -95,13 +107,20 @@ impl Statements<'_, '_, '_> {
         Ok(())
     }
 
-    /// An integer of 64 bits in an array that otherwise holds floats is two of them.
+    /// A poorly aligned integer in an array that otherwise holds narrower elements is several of
+    /// them, and so is one of an odd length.
     fn element_type(&self, access: Value, ty: Type, address: &crate::Poly) -> Type {
-        let is_pair = ty == Type::Integer(64) && access.alignment() < 8 && {
-            let (types, _) = self.modeler.neighbours(&[self.modeler.object_of(address)]);
-            types.contains(&Type::Float)
-        };
-        if is_pair { Type::Float } else { ty }
+        let alignment = i64::from(access.alignment());
+        let packed = access.accessed_type().filter(|&whole| holder(whole).is_some());
+        if !matches!(ty, Type::Integer(16..)) || (packed.is_none() && alignment >= ty.bytes()) {
+            return ty;
+        }
+        let bytes = packed.map_or(ty.bytes(), |whole| i64::from(whole.bits() / 8));
+        let (mut types, _) = self.modeler.neighbours(&[self.modeler.object_of(address)]);
+        types.retain(|other| other.bytes() < bytes && bytes % other.bytes() == 0);
+        let narrowest = types.into_iter().min_by_key(|it| (it.bytes(), !it.is_floating()));
+        let aligned = || Type::Integer(8 * alignment.gcd(&bytes) as u32);
+        narrowest.unwrap_or_else(|| if packed.is_some() { aligned() } else { ty })
     }
 
     /// The bits of `whole` that make its part number `index`, of type `ty`.
@@ -120,24 +139,33 @@ impl Statements<'_, '_, '_> {
             bits = self.binary(Binary::LShr, bits, shift, site);
         }
         let bits = self.cast(Cast::Trunc, bits, narrow, site);
+        let bits = self.unpacked(bits, site);
         self.reinterpreted(bits, ty, site)
     }
 
     /// The value of type `ty` that `parts` make, the lowest first.
     fn joined(&mut self, parts: &[ValueId], ty: Type, site: &Site) -> ValueId {
-        let &[low, high] = parts else { return parts[0] };
-        let (narrow, wide) = (as_integer(self.type_of(low, site)), as_integer(ty));
-        let [low, high] = [low, high].map(|part| {
+        if let &[whole] = parts {
+            return whole;
+        }
+        let (narrow, wide) = (as_integer(self.type_of(parts[0], site)), as_integer(ty));
+        let mut joined = None;
+        for (&part, place) in parts.iter().zip(0..) {
             let bits = self.reinterpreted(part, narrow, site);
-            // One lane may be poison while the other is used.
-            let bits = self.node(Operation::Freeze, &[bits], narrow, site);
-            self.cast(Cast::ZExt, bits, wide, site)
-        });
-        let shift = self.constant(8 * narrow.bytes() as u64, wide, site);
-        let high = self.binary(Binary::Shl, high, shift, site);
-        let bits = self.binary(Binary::Or, low, high, site);
-        self.reinterpreted(bits, ty, site)
+            let bits = self.cast(Cast::ZExt, bits, wide, site);
+            joined = Some(joined.map_or(bits, |lower| {
+                let shift = self.constant(8 * narrow.bytes() as u64 * place, wide, site);
+                let raised = self.binary(Binary::Shl, bits, shift, site);
+                self.binary(Binary::Or, lower, raised, site)
+            }));
+        }
+        self.reinterpreted(joined.expect("a value has a part"), ty, site)
     }
+}
+
+/// The bytes that a lane of `value`, which the model holds in a `ty`, takes in memory.
+fn stored_bytes(value: Value, ty: Type) -> i64 {
+    holder(value.ty()).map_or(ty.bytes(), |_| i64::from(value.ty().bits() / 8))
 }
 
 fn as_integer(ty: Type) -> Type {

@@ -4,6 +4,7 @@
 //! arrays get their dimensions from those, and the second time has subscripts.
 
 mod arrays;
+mod bytes;
 mod carried;
 mod dimensions;
 mod edges;

@@ -1,10 +1,9 @@
 //! The values that outlive the nest.
 
-use std::collections::HashSet;
-
 use heddle_llvm::{Block, Opcode, Type, Value};
 
 use super::Modeler;
+use crate::exits::reachable;
 use crate::walk::Place;
 use crate::{Operand, Poly};
 
@@ -66,16 +65,4 @@ impl Modeler<'_, '_> {
         self.trace.commit(self.algebra, &needs, &Place::OUTSIDE);
         Some(operand)
     }
-}
-
-/// The blocks that `start` leads to without passing one that `stops` picks.
-fn reachable(start: Block, stops: impl Fn(Block) -> bool) -> HashSet<Block> {
-    let mut seen = HashSet::new();
-    let mut open = vec![start];
-    while let Some(block) = open.pop() {
-        if !stops(block) && seen.insert(block) {
-            open.extend(block.successors());
-        }
-    }
-    seen
 }

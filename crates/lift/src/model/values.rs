@@ -5,6 +5,7 @@ use heddle_scop::{
     Binary, Cast, Comparison, Errno, FastMath, Function, FunctionId, Node, Operation, Type, ValueId,
 };
 
+use super::bytes::holder;
 use super::lanes::{Lane, lane_type};
 use super::statements::{Site, Statements};
 use super::{Modeler, model_type};
@@ -198,6 +199,7 @@ impl Statements<'_, '_, '_> {
             .as_symbol()
             .is_some_and(|symbol| *algebra.definition(symbol) == Definition::Data(value))
             || value.ty().is_pointer()
+            || holder(value.ty()).is_some()
         {
             return Ok(None);
         }
@@ -231,6 +233,9 @@ impl Statements<'_, '_, '_> {
         let unsupported = Obstacle::UnsupportedOperation.at(value);
         let opcode = value.opcode().ok_or(unsupported)?;
         let ty = lane_type(value, value)?;
+        if let Some(node) = self.packed_operation(value, ty, site) {
+            return Ok(self.unpacked(node?, site));
+        }
         let operation = match opcode {
             Opcode::Phi if let Some(&source) = self.carried.sources.get(&value) => {
                 return self.variable((source, lane), site);
@@ -273,7 +278,8 @@ impl Statements<'_, '_, '_> {
             && !value.is_speculatable();
         let when = if may_trap { self.when(site)? } else { None };
         let node = Node { operation, operands, ty, fast_math: FastMath(value.fast_math().0), when };
-        Ok(self.segments[site.segment].values.add(node))
+        let node = self.segments[site.segment].values.add(node);
+        Ok(self.unpacked(node, site))
     }
 
     fn operands(
@@ -377,7 +383,7 @@ impl Statements<'_, '_, '_> {
     fn symbol(&mut self, symbol: Symbol, culprit: Value, site: &Site) -> Built {
         Ok(match self.modeler.algebra.definition(symbol).clone() {
             Definition::Counter(..) => self.index(&symbol.into(), Type::INDEX, site),
-            Definition::Data(value) if !value.ty().is_pointer() => {
+            Definition::Data(value) if !value.ty().is_pointer() && holder(value.ty()).is_none() => {
                 let narrow = self.value(value, site)?;
                 self.cast(Cast::SExt, narrow, Type::INDEX, site)
             }

@@ -44,7 +44,7 @@ impl Walker<'_, '_> {
         for index in 0..edges.len() {
             let mut condition = rest;
             if index + 1 < edges.len() {
-                let own = self.as_exit_test(edges[index].condition, leaves, block);
+                let own = self.as_exit_test(edges[index].condition, leaves);
                 let own = self.without_equalities(own);
                 self.commit(&own.needs);
                 let own = self.simplify(own.condition);
@@ -90,7 +90,7 @@ impl Walker<'_, '_> {
         let around = self.open.iter().rev().nth(1).copied();
         for index in (0..edges.len()).rev() {
             let edge = edges[index];
-            let fails = self.survey.is_failure(edge.from, edge.to);
+            let fails = self.fails(edge.from, edge.to);
             if edges.len() == 1
                 || !(fails || around.is_some_and(|around| !around.contains(edge.to)))
             {
@@ -110,6 +110,13 @@ impl Walker<'_, '_> {
             edges.remove(index);
         }
         Ok(())
+    }
+
+    /// Whether the edge leads only to a failure or to the report of an error.
+    pub(super) fn fails(&self, from: Block, to: Block) -> bool {
+        let nest = self.open.first().filter(|nest| !nest.contains(to));
+        let usual = nest.and_then(|nest| self.usual_ends.get(&nest.header()));
+        self.survey.is_failure(from, to) || usual.is_some_and(|&usual| usual != to)
     }
 
     /// Picks and assumes the side of an invariant branch that ordinary sizes take.
@@ -169,7 +176,10 @@ impl Walker<'_, '_> {
     }
 
     /// The truth of `condition` when all sizes are large, and the tests that decide it then.
-    fn path_of_large_sizes(&mut self, mut condition: Condition) -> Option<(bool, Condition)> {
+    pub(super) fn path_of_large_sizes(
+        &mut self,
+        mut condition: Condition,
+    ) -> Option<(bool, Condition)> {
         let mut path = Condition::TRUE;
         while let Some((literal, yes, no)) = self.algebra.decision(condition) {
             let Literal::AtLeastZero(poly) = literal else { return None };

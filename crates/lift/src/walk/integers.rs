@@ -5,6 +5,7 @@
 
 use heddle_llvm::{Opcode, TypeKind, Value};
 
+use super::odometers::Division;
 use super::{Edge, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
 use crate::algebra::{Definition, Poly, signed, width};
 
@@ -375,7 +376,26 @@ impl Walker<'_, '_> {
             true => self.algebra.remainder(&dividend.poly, &divisor.poly),
             false => self.algebra.quotient(&dividend.poly, &divisor.poly) * sign,
         };
-        Some(Term { poly, is_exact: true, needs })
+        if self.algebra.varies(&dividend.poly) {
+            self.divisions.push(Division {
+                dividend: dividend.poly,
+                divisor: divisor.poly,
+                is_remainder,
+            });
+        }
+        Some(Term { poly: self.within_digits(&poly), is_exact: true, needs })
+    }
+
+    /// A logical operation or a shift on invariants, which the guard can repeat.
+    pub(super) fn invariant_bits(&mut self, value: Value) -> Option<Term> {
+        use Opcode::{AShr, And, LShr, Or, Shl, Xor};
+        let opcode =
+            value.opcode().filter(|it| matches!(it, And | Or | Xor | Shl | LShr | AShr))?;
+        let [a, b] = [0, 1].map(|index| self.term(value.operand(index)));
+        let needs = a.needs.and(&b.needs);
+        let is_invariant = !self.algebra.varies(&a.poly) && !self.algebra.varies(&b.poly);
+        let bits = Definition::Bits(opcode, value.ty(), a.poly, b.poly);
+        is_invariant.then(|| Term::exact(self.algebra.symbol(bits)).needing(&needs))
     }
 
     /// The quotient by a positive invariant, if the factor of each counter is a multiple of it.

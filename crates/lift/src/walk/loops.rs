@@ -5,6 +5,7 @@
 
 use heddle_llvm::{Block, Loop};
 
+use super::recurrences::Guess;
 use super::{CountedLoop, Edge, Event, Walker};
 use crate::algebra::{Condition, Definition, GREATEST_COEFFICIENT, Literal, Poly, Symbol};
 use crate::rejection::{MOST_LOOPS, limit};
@@ -25,17 +26,19 @@ impl Walker<'_, '_> {
             entries.push(Edge { from, to: header, condition: Condition::TRUE });
         }
         let counter = self.algebra.symbol(Definition::Counter(header.as_value(), 0));
-        let (first, guesses) = self.guess_recurrences(this, counter, &entries);
-        let started = self.algebra.at_least_zero(&(Poly::from(counter) - &first));
-        let bounds = self.algebra.as_conjunction(started).expect("the first value is convex");
-        self.trace.loops.insert(counter, CountedLoop { first, last: Poly::default(), bounds });
+        let odometer = self.open_odometer(this, counter);
+        let (guesses, readings) = match &odometer {
+            Some(odometer) => (Vec::new(), self.guess_readings(this, odometer, &entries)),
+            None => (self.open_counter(this, counter, &entries), Vec::new()),
+        };
         self.trace.events.push((Event::Enter(header, entries), outside.clone()));
-
-        self.place.loops.push(counter);
         self.open.push(this);
         let frontier = self.body(this)?;
         let goes_on = self.any_of(&frontier.back);
-        self.check_recurrences(counter, guesses, &frontier.back, goes_on);
+        match &odometer {
+            Some(odometer) => self.check_readings(odometer, readings, &frontier.back),
+            None => self.check_recurrences(this, counter, guesses, &frontier.back, goes_on),
+        }
         self.open.pop();
         if self.open.is_empty() {
             self.check_cells(counter);
@@ -46,13 +49,20 @@ impl Walker<'_, '_> {
         if let Some(data) = self.algebra.data_in(goes_on) {
             return Err(Obstacle::DataDependentExit.at(data));
         }
+        let goes_on = match &odometer {
+            Some(odometer) => self.at_end_of_row(odometer, goes_on, &mut exits),
+            None => goes_on,
+        };
         let goes_on = self.simplify(goes_on);
         let tests = self.algebra.as_conjunction(goes_on).ok_or(non_affine)?;
-        let (limits, others): (Vec<_>, Vec<_>) =
-            tests.into_iter().partition(|test| test.slope(counter).sign() < 0);
-        let is_bound =
-            |test: &Poly| self.algebra.is_affine(test) && test.magnitude() <= GREATEST_COEFFICIENT;
-        if limits.is_empty() || !limits.iter().all(is_bound) {
+        let (limits, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
+            test.slope(counter).sign() < 0
+                && self.algebra.is_affine(test)
+                && test.magnitude() <= GREATEST_COEFFICIENT
+        });
+        // Beside a plain bound, one such as `i * n + j < len` is a check.
+        let is_check = |test: &Poly| test.slope(counter).sign() >= 0 || exits.len() > 1;
+        if limits.is_empty() || !others.iter().all(is_check) {
             return Err(non_affine);
         }
         // An exit that the counter does not bring closer is taken at once or never.
@@ -63,8 +73,19 @@ impl Walker<'_, '_> {
         self.trace.events.push((Event::Repeat(header, back), self.place.clone()));
         self.place = outside;
         self.close(counter, &limits);
+        self.learn_division(header, counter);
         self.resolve_exits(counter, &mut exits);
         Ok(exits)
+    }
+
+    /// Enters a loop with one counter.
+    fn open_counter(&mut self, this: Loop, counter: Symbol, entries: &[Edge]) -> Vec<Guess> {
+        let (first, guesses) = self.guess_recurrences(this, counter, entries);
+        let started = self.algebra.at_least_zero(&(Poly::from(counter) - &first));
+        let bounds = self.algebra.as_conjunction(started).expect("the first value is convex");
+        self.trace.loops.insert(counter, CountedLoop { first, last: Poly::default(), bounds });
+        self.place.loops.push(counter);
+        guesses
     }
 
     /// Records the bounds of a loop that goes on while all of `limits` hold.
@@ -100,23 +121,25 @@ impl Walker<'_, '_> {
     }
 
     /// Rewrites the tests in `condition` that end the current loop as affine bounds on its counter.
-    /// The loop is left from `block` where `leaves` holds.
-    pub(super) fn as_exit_test(
+    /// The loop is left where `leaves` holds.
+    pub(super) fn as_exit_test(&mut self, condition: Condition, leaves: Condition) -> Condition {
+        let Some(&counter) = self.place.loops.last() else { return condition };
+        if let Some(odometer) = self.current_odometer().filter(|_| leaves != Condition::FALSE) {
+            return self.as_end_of_row(&odometer, condition, leaves);
+        }
+        if leaves == Condition::FALSE || !self.is_only_path {
+            return condition;
+        }
+        self.as_bounds(condition, leaves, counter)
+    }
+
+    /// The same for a test that is made once for each value of `counter`.
+    pub(super) fn as_bounds(
         &mut self,
         condition: Condition,
         leaves: Condition,
-        block: Block,
+        counter: Symbol,
     ) -> Condition {
-        let (Some(&inside), Some(&counter)) = (self.open.last(), self.place.loops.last()) else {
-            return condition;
-        };
-        let mut latches =
-            inside.header().predecessors().into_iter().filter(|&b| inside.contains(b));
-        if leaves == Condition::FALSE
-            || !latches.all(|latch| self.survey.dominators.dominates(block, latch))
-        {
-            return condition;
-        }
         let mut bounds = Vec::new();
         for literal in self.algebra.literals_of(condition).into_iter().cloned().collect::<Vec<_>>()
         {

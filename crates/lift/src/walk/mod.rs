@@ -6,12 +6,15 @@
 mod branches;
 mod cells;
 mod choices;
+mod flags;
 mod integers;
 mod library;
 mod loads;
 mod loops;
+mod odometers;
 mod recurrences;
 mod rotations;
+mod strides;
 mod trace;
 mod truths;
 
@@ -49,15 +52,46 @@ pub(crate) struct Hints {
     pub values: HashMap<Symbol, Poly>,
     /// Facts of an earlier walk, which came too late for some of its terms.
     pub facts: Vec<Poly>,
+    /// What each flag that a loop carries is after the first iteration; none if that failed.
+    flags: HashMap<Value, Option<Condition>>,
+    /// The radices of the flat loops that are nests, fastest first.
+    radices: HashMap<Block, Vec<Poly>>,
+    readings: HashMap<Value, odometers::Steps>,
+    /// The strides that the source compares with one.
+    pub tested_strides: HashSet<Symbol>,
+    keeps_flat_loops: bool,
+    keeps_stride_tests: bool,
 }
 
 impl Hints {
+    /// Fresh hints that do without a reading that the failed walks took, if they took one.
+    pub fn more_literal(&self) -> Option<Self> {
+        let (has_radices, has_tests) = (!self.radices.is_empty(), !self.tested_strides.is_empty());
+        (has_radices || has_tests).then(|| Self {
+            keeps_stride_tests: self.keeps_stride_tests || has_tests,
+            keeps_flat_loops: self.keeps_flat_loops || !has_tests,
+            ..Self::default()
+        })
+    }
+
+    /// Whether they tell how some loop counts, which a first walk cannot know.
+    pub fn reshape_loops(&self) -> bool {
+        !self.radices.is_empty() || self.flags.values().any(Option::is_some)
+    }
+
+    fn forget_recurrences(&mut self) {
+        self.phis.clear();
+        self.flags.clear();
+        self.readings.clear();
+    }
+
     pub fn guess(&mut self, symbol: Symbol, value: Poly) {
         if let Entry::Vacant(unknown) = self.values.entry(symbol) {
             unknown.insert(value);
             // What was learnt so far may speak of the symbol.
             self.cells.retain(|_, later| later.is_none());
-            self.phis.clear();
+            self.forget_recurrences();
+            self.radices.clear();
             self.facts.clear();
             self.are_new = true;
         }
@@ -90,6 +124,17 @@ pub(crate) struct Walker<'a, 'isl> {
     whole_chunks: HashMap<Value, Value>,
     /// How deep the evaluation of values from before the region has gone.
     outer_depth: usize,
+    /// The condition under which the innermost open loop runs.
+    entered: Condition,
+    /// Whether every iteration of that loop that goes on passes the current block.
+    is_only_path: bool,
+    /// For each outermost loop with exits that report errors, where its other exits lead.
+    usual_ends: HashMap<Block, Block>,
+    /// Those of the open loops.
+    odometers: Vec<odometers::Odometer>,
+    divisions: Vec<odometers::Division>,
+    /// The headers of the loops for which this walk has found another radix.
+    relearnt: HashSet<Block>,
 }
 
 /// A finished walk.
@@ -134,8 +179,22 @@ pub(crate) fn walk(
         usual: Vec::new(),
         whole_chunks: HashMap::new(),
         outer_depth: 0,
+        entered: Condition::TRUE,
+        is_only_path: true,
+        usual_ends: nests
+            .iter()
+            .filter_map(|&it| Some((it.header(), survey.usual_end(it)?)))
+            .collect(),
+        odometers: Vec::new(),
+        divisions: Vec::new(),
+        relearnt: HashSet::new(),
     };
-    let end = walker.nests(nests)?;
+    let had_no_tests = walker.hints.tested_strides.is_empty();
+    let end = walker.nests(nests);
+    if !walker.relearnt.is_empty() || had_no_tests != walker.hints.tested_strides.is_empty() {
+        walker.hints.forget_recurrences();
+    }
+    let end = end?;
     if let Some((allocation, _)) = walker.unfreed.first() {
         return Err(Obstacle::OpaqueCall.at(*allocation));
     }
@@ -201,14 +260,16 @@ impl Walker<'_, '_> {
     /// Walks one iteration of `inside`, whose header's phis have their values.
     fn body(&mut self, inside: Loop) -> Result<Frontier, Rejection> {
         let entered = self.place.condition;
+        let around = std::mem::replace(&mut self.entered, entered);
         let mut frontier = Frontier::default();
         self.trace.events.push((Event::Header(inside.header()), self.place.clone()));
+        self.is_only_path = true;
         let edges = self.block(inside.header(), Condition::TRUE)?;
         self.route(&mut frontier, Some(inside), inside.header(), edges)?;
         while let Some((_, edges)) = frontier.ahead.pop_first() {
             self.advance(&mut frontier, Some(inside), entered, edges)?;
         }
-        self.place.condition = entered;
+        (self.place.condition, self.entered) = (entered, around);
         Ok(frontier)
     }
 
@@ -233,6 +294,7 @@ impl Walker<'_, '_> {
             }
             None => {
                 self.join(block, edges);
+                self.is_only_path = frontier.ahead.is_empty() && frontier.back.is_empty();
                 self.block(block, reached)?
             }
         };
@@ -292,7 +354,8 @@ impl Walker<'_, '_> {
                     .unwrap_or_else(|| self.data_truth(instruction));
                 self.trace.truths.insert(instruction, truth);
             } else if is_integer(instruction.ty()) && !self.trace.terms.contains_key(&instruction) {
-                let term = self.evaluate(instruction).unwrap_or_else(|| self.data(instruction));
+                let term = self.evaluate(instruction).or_else(|| self.invariant_bits(instruction));
+                let term = term.unwrap_or_else(|| self.data(instruction));
                 self.trace.terms.insert(instruction, term);
             }
             if instruction.may_read_memory() || instruction.may_write_memory() {

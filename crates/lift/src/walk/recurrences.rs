@@ -23,6 +23,8 @@ pub(crate) struct Learnt {
 enum Form {
     /// It rises by this much in each iteration; and whether it never wraps.
     Step(Poly, bool),
+    /// It rises by one until it reaches this invariant, as the start of Rust's `..=` does.
+    Saturating(Poly),
     /// After the first iteration it is this function of the counter.
     Lagging(Poly),
     /// It goes round its start and these invariants.
@@ -92,7 +94,8 @@ impl Walker<'_, '_> {
                     needs: Needs::default(),
                 }
             } else {
-                self.data_truth(phi)
+                let lagging = self.lagging_flag(phi, start, counter, &first.poly);
+                lagging.unwrap_or_else(|| self.data_truth(phi))
             };
             self.trace.truths.insert(phi, truth);
         }
@@ -103,6 +106,7 @@ impl Walker<'_, '_> {
     /// Proves each guess for the next iteration, or leaves a better one for the next walk.
     pub(super) fn check_recurrences(
         &mut self,
+        this: Loop,
         counter: Symbol,
         guesses: Vec<Guess>,
         back: &[Edge],
@@ -110,7 +114,8 @@ impl Walker<'_, '_> {
     ) {
         let inside = self.place.clone();
         self.place.condition = self.algebra.and(inside.condition, goes_on);
-        for Guess { phi, form, .. } in guesses {
+        self.check_flags(this, counter, back);
+        for Guess { phi, form, start } in guesses {
             if matches!(form, Form::Data | Form::Swapped(_)) || back.is_empty() {
                 continue;
             }
@@ -121,23 +126,19 @@ impl Walker<'_, '_> {
             let expected =
                 self.algebra.substitute(&current.poly, counter, &(Poly::from(counter) + 1));
             let expected = self.decided(&expected);
-            let goes_round = matches!(form, Form::Rotating(_))
-                && next
-                    .as_ref()
-                    .is_some_and(|next| self.goes_round(&current.poly, &next.poly, counter));
+            let is_same = next.as_ref().is_some_and(|next| match form {
+                _ if next.poly == expected => true,
+                Form::Rotating(_) => self.goes_round(&current.poly, &next.poly, counter),
+                Form::Saturating(_) => self.is_zero_here(&(&next.poly - &expected)),
+                _ => false,
+            });
             let better = match next {
-                Some(next)
-                    if (next.poly == expected || goes_round)
-                        && (next.is_exact || !current.is_exact) =>
-                {
-                    self.trace.recurrences.insert(phi, (next.needs, self.place.clone()));
-                    if self.trace.committed.iter().any(|(id, _)| {
-                        let kind = &self.trace.needs[*id].kind;
-                        matches!(kind, NeedKind::Recurrence(used) if *used == phi)
-                    }) {
-                        self.trace.commit_recurrence(self.algebra, phi);
-                    }
+                Some(next) if is_same && (next.is_exact || !current.is_exact) => {
+                    self.prove_recurrence(phi, next.needs);
                     continue;
+                }
+                Some(next) if self.learn_reset(this.header(), counter, &start.poly, &next.poly) => {
+                    break;
                 }
                 Some(next) => self.corrected_form(&form, &current, &next, counter),
                 None => Form::Data,
@@ -148,6 +149,17 @@ impl Walker<'_, '_> {
             self.hints.are_new = true;
         }
         self.place = inside;
+    }
+
+    /// Records that `phi` follows its closed form if `needs` are met at the current place.
+    pub(super) fn prove_recurrence(&mut self, phi: Value, needs: Needs) {
+        self.trace.recurrences.insert(phi, (needs, self.place.clone()));
+        if self.trace.committed.iter().any(|(id, _)| {
+            let kind = &self.trace.needs[*id].kind;
+            matches!(kind, NeedKind::Recurrence(used) if *used == phi)
+        }) {
+            self.trace.commit_recurrence(self.algebra, phi);
+        }
     }
 
     fn corrected_form(
@@ -173,9 +185,26 @@ impl Walker<'_, '_> {
             Form::Step(step, next.is_exact)
         } else if self.algebra.is_data(&next.poly) {
             Form::Data
+        } else if let Some(cap) = self.cap_of(&current.poly, &step) {
+            Form::Saturating(cap)
         } else {
             Form::Lagging(self.algebra.substitute(&next.poly, counter, &(Poly::from(counter) - 1)))
         }
+    }
+
+    /// The invariant `cap`, if `step` is one while `current < cap` and zero afterwards.
+    fn cap_of(&mut self, current: &Poly, step: &Poly) -> Option<Poly> {
+        let is_bit = self.algebra.interval(step) == (0, 1);
+        let rises = is_bit.then(|| self.algebra.at_least_zero(&(step - 1)))?;
+        let [room] = &self.algebra.as_conjunction(rises)?[..] else { return None };
+        Some(room + current + 1).filter(|cap| !self.algebra.varies(cap))
+    }
+
+    fn is_zero_here(&mut self, poly: &Poly) -> bool {
+        [poly - 1, -poly - 1].iter().all(|excess| {
+            let differs = self.algebra.at_least_zero(excess);
+            self.simplify(differs) == Condition::FALSE
+        })
     }
 
     /// The second value of a phi that takes it from a load or from another rotation.
@@ -204,6 +233,12 @@ impl Walker<'_, '_> {
             Form::Step(step, never_wraps) => {
                 (&start.poly + step * iteration, start.is_exact && *never_wraps)
             }
+            Form::Saturating(cap) => {
+                let starts_below = self.need_at_least_zero(&(cap - &start.poly));
+                let needs = starts_below.and(&start.needs).and(&follows);
+                let poly = self.algebra.min(&start.poly + iteration, cap.clone());
+                return Some(Term { poly, is_exact: false, needs });
+            }
             Form::Lagging(later) => {
                 let counter = *self.place.loops.last()?;
                 let at_first =
@@ -214,6 +249,10 @@ impl Walker<'_, '_> {
                         is_exact: true,
                         needs: needs.and(&follows),
                     });
+                }
+                if let Some(needs) = self.starts_as_usual(&at_first, &start.poly) {
+                    let needs = needs.and(&start.needs).and(&follows);
+                    return Some(Term { poly: later.clone(), is_exact: false, needs });
                 }
                 let is_later = if at_first == start.poly {
                     Condition::TRUE
@@ -253,10 +292,25 @@ impl Walker<'_, '_> {
         Some(Term { poly, is_exact, needs: start.needs.and(&follows) })
     }
 
+    /// What it takes for `at_first` to be `start`, if it is a choice that large sizes decide so.
+    fn starts_as_usual(&mut self, at_first: &Poly, start: &Poly) -> Option<Needs> {
+        match self.algebra.definition(at_first.as_symbol()?).clone() {
+            Definition::Choice(test, yes, _) if yes == *start => self.need_if_usual(test),
+            Definition::Choice(test, _, no) if no == *start => {
+                let fails = self.algebra.not(test);
+                self.need_if_usual(fails)
+            }
+            _ => None,
+        }
+    }
+
     /// The value that the counter would start at if it were this phi, and how good a choice it is.
     fn as_first_value(&mut self, guess: &Guess, counter: Symbol) -> Option<(u8, Term)> {
-        let Form::Step(step, _) = &guess.form else { return None };
-        let sign = step.as_constant().filter(|step| step.abs() == 1)?;
+        let sign = match &guess.form {
+            Form::Step(step, _) => step.as_constant().filter(|step| step.abs() == 1)?,
+            Form::Saturating(_) => 1,
+            _ => return None,
+        };
         let first = &guess.start.poly * sign;
         // Each minimum or choice doubles the cases, and no start of a real counter has many.
         let is_intricate = self.algebra.alternatives(&first) > MOST_ALTERNATIVES;
@@ -343,6 +397,14 @@ impl Walker<'_, '_> {
         if steers(phi) { Form::Step(Poly::default(), true) } else { Form::Data }
     }
 
+    /// The step that `phi` seems to take; none if it seems to be data.
+    pub(super) fn likely_step(&mut self, phi: Value, this: Loop) -> Option<Poly> {
+        match self.apparent_form(phi, this) {
+            Form::Step(step, _) => Some(step),
+            _ => None,
+        }
+    }
+
     fn apparent_step(
         &mut self,
         value: Value,
@@ -372,7 +434,20 @@ impl Walker<'_, '_> {
                 )
             }
             Opcode::Select => {
-                [1, 2].into_iter().filter_map(|arm| behind(self, arm)).find(|step| !step.is_zero())
+                let may_reset = [1, 2].iter().any(|&arm| value.operand(arm).is_constant());
+                [1, 2]
+                    .into_iter()
+                    .filter_map(|arm| behind(self, arm))
+                    .find(|step| may_reset || !step.is_zero())
+            }
+            // A counter that one arm of a branch resets.
+            Opcode::Phi
+                if value
+                    .block()
+                    .is_some_and(|block| self.survey.loop_headed_by(block).is_none())
+                    && value.operands().any(|arm| this.is_invariant(arm)) =>
+            {
+                (0..value.operand_count()).find_map(|arm| behind(self, arm))
             }
             _ => None,
         }

@@ -179,6 +179,17 @@ impl Walker<'_, '_> {
                 needs: term.needs,
             });
         }
+        // An iterator's niche for `None`: a pointer that moves through an array is not null.
+        let base = self.algebra.base(&term.poly).filter(|&base| !self.algebra.symbol_varies(base));
+        if b.is_null() && base.is_some() && self.algebra.varies(&term.poly) && self.is_index(&term)
+        {
+            let address = self.algebra.as_number(&term.poly);
+            let needs = self.within(Term { poly: address, ..term }, 1, i64::MAX.into())?.needs;
+            return Some(Truth { condition: Condition::FALSE, needs });
+        }
+        if let Some(truth) = self.unit_equality(a, b) {
+            return Some(truth);
+        }
         let difference = self.difference(a, b)?;
         let mut condition = self.algebra.is_zero(&difference.poly, width(a.ty()));
         if self.tests_mode(&difference.poly, b) {
@@ -205,7 +216,7 @@ impl Walker<'_, '_> {
     }
 
     /// `a - b`, unless it depends on data or on where two objects lie.
-    fn difference(&mut self, a: Value, b: Value) -> Option<Term> {
+    pub(super) fn difference(&mut self, a: Value, b: Value) -> Option<Term> {
         let is_null_test = a.ty().is_pointer() && (a.is_null() || b.is_null());
         let (a, b) = (self.term(a), self.term(b));
         let is_index = !self.algebra.is_data(&a.poly) && !self.algebra.is_data(&b.poly);
@@ -220,6 +231,9 @@ impl Walker<'_, '_> {
     }
 
     fn less(&mut self, a: Value, b: Value, signs: Signs) -> Option<Truth> {
+        if let Some(truth) = self.unit_order(a, b).or_else(|| self.sign_of_either(a, b, signs)) {
+            return Some(truth);
+        }
         let difference = self.difference(a, b)?;
         if a.ty().is_pointer() {
             // No object wraps around the address space, or fills half of it.
@@ -269,6 +283,24 @@ impl Walker<'_, '_> {
         Some(Truth { condition: self.algebra.if_else(a_is_small, if_small, if_large), needs })
     }
 
+    /// `(x | y) < 0` and `-1 < (x | y)`, in which LLVM tests two signs at once.
+    fn sign_of_either(&mut self, a: Value, b: Value, signs: Signs) -> Option<Truth> {
+        let (both, asks_negative) = match (a.as_int(), b.as_int()) {
+            (None, Some(0)) => (a, true),
+            (Some(-1), None) => (b, false),
+            _ => return None,
+        };
+        if signs != Signs::Signed || both.opcode() != Some(Opcode::Or) || both.is_disjoint_or() {
+            return None;
+        }
+        let zero = both.ty().null();
+        let x = self.less(both.operand(0), zero, signs)?;
+        let y = self.less(both.operand(1), zero, signs)?;
+        let either = self.algebra.or(x.condition, y.condition);
+        let condition = if asks_negative { either } else { self.algebra.not(either) };
+        Some(Truth { condition, needs: x.needs.and(&y.needs) })
+    }
+
     /// Whether `compare` decides if the current loop goes on.
     fn ends_loop(&self, compare: Value) -> bool {
         let Some(&inside) = self.open.last().filter(|_| self.outer_depth == 0) else {
@@ -280,7 +312,7 @@ impl Walker<'_, '_> {
                 && from
                     .successors()
                     .into_iter()
-                    .any(|to| !inside.contains(to) && !self.survey.is_failure(from, to))
+                    .any(|to| !inside.contains(to) && !self.fails(from, to))
         })
     }
 
