@@ -25,6 +25,16 @@ pub enum Level {
 }
 
 impl Level {
+    /// The level with the machine model's `instructions`.
+    ///
+    /// # Panics
+    /// If no processor is tested for them.
+    pub fn of(instructions: InstructionSet) -> Self {
+        let level =
+            [Self::Avx2, Self::Avx512].into_iter().find(|it| it.instructions() == instructions);
+        level.expect("only AVX2 and AVX-512 are chosen at run time")
+    }
+
     /// The name that users read.
     pub fn name(self) -> &'static str {
         match self {

@@ -52,6 +52,7 @@ impl<'a> Functions<'a> {
             if let Err(complaint) = function.verify() {
                 panic!("generated code does not verify: {complaint}");
             }
+            self.site.wider.inspect(|wider| wider.retarget(function));
             let run = |passes| self.site.analyses.run_passes(function, passes);
             run(CLEAN_UP).expect("the pipeline is valid");
             if !self.unfinished.borrow().contains(&function) {

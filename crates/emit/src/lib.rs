@@ -21,10 +21,10 @@ mod threads;
 mod work;
 
 use heddle_check::LegalPlan;
+use heddle_dispatch::Wider;
 use heddle_isl::Context;
 use heddle_llvm::{Analyses, Function, Module, Value};
 use heddle_plan::Target;
-use heddle_scop::Threshold;
 
 pub use function::FINISHED;
 use function::Functions;
@@ -44,18 +44,8 @@ pub struct Site<'a> {
     pub analyses: Analyses,
     /// What the plan was made for.
     pub target: &'a Target,
-    /// What the plan assumes of the data.
-    pub bet: Option<Bet<'a>>,
-}
-
-/// A plan's assumption about the data.
-#[derive(Clone, Copy)]
-pub struct Bet<'a> {
-    /// The test that runs first. It has the nest's parameters and inputs and one more input, the
-    /// address of an `i64` that it makes nonzero if the bet is lost.
-    pub probe: &'a LegalPlan<'a>,
-    /// What then runs, if not the original.
-    pub otherwise: Option<&'a LegalPlan<'a>>,
+    /// The target of the new code, unless that is the caller's.
+    pub wider: Option<&'a Wider>,
 }
 
 /// The new code.
@@ -85,38 +75,12 @@ pub enum Unsupported {
 /// # Panics
 /// If the result does not verify, which is a bug.
 pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emitted, Unsupported> {
-    let functions = Functions::new(site);
-    let emitted = generate(isl, legal, site, &functions, &[], site.bet)?;
-    functions.finish();
-    Ok(emitted)
-}
-
-/// The function of one plan, which itself tests `thresholds`.
-fn generate(
-    isl: &Context,
-    legal: &LegalPlan<'_>,
-    site: &Site<'_>,
-    functions: &Functions<'_>,
-    thresholds: &[Threshold],
-    bet: Option<Bet<'_>>,
-) -> Result<Emitted, Unsupported> {
     let program = lower::lower(isl, legal)?;
-    let unit = Unit::new(site, functions, legal, &program);
+    let functions = Functions::new(site);
+    let unit = Unit::new(site, &functions, legal, &program);
     let mut generator = Generator::enter(&unit);
-    generator.require(thresholds);
-    let mut callees = Vec::new();
-    let mut callee = |other: &LegalPlan<'_>| -> Result<Function, Unsupported> {
-        callees.push(generate(isl, other, site, functions, &other.plan().thresholds, None)?);
-        Ok(callees[callees.len() - 1].function)
-    };
-    if let Some(Bet { probe, otherwise }) = bet {
-        generator.require_of_data(callee(probe)?, otherwise.map(&mut callee).transpose()?);
-    }
-    if let Some((other, choice)) = legal.alternative().zip(legal.plan().alternative.as_ref()) {
-        generator.defer_unless(&choice.unless, callee(other)?);
-    }
     let threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
-    let allocates = generator.run_program(threads) || callees.iter().any(|callee| callee.allocates);
-    let threads = threads || callees.iter().any(|callee| callee.threads);
+    let allocates = generator.run_program(threads);
+    functions.finish();
     Ok(Emitted { function: generator.function, allocates, threads })
 }

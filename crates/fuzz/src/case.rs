@@ -55,7 +55,8 @@ impl Settings {
         if random.percent(90) {
             flags.extend(quick_back_end(language));
         }
-        let options = [("--force", 90), ("--parallel", 35), ("--no-heap", 10)];
+        let options =
+            [("--force", 90), ("--parallel", 35), ("--no-heap", 10), ("--no-dispatch", 50)];
         let options = options.into_iter().filter(|&(_, chance)| random.percent(chance));
         let options = options.map(|(option, _)| option.to_owned()).collect();
         Settings { language, options, flags, threads: random.between(2, 4) }

@@ -7,6 +7,9 @@ use std::collections::BTreeMap;
 use heddle_llvm::{Builder, IntPredicate, Linkage, Module, Opcode, Value};
 use heddle_report::Counted;
 
+/// What stands for the empty name where a nest has several versions.
+pub const FIRST_PLAN: &str = "plan 1";
+
 const PREFIX: &str = "heddle.counted";
 /// Stands between the fields in a counter's name.
 const SEPARATOR: &str = "\u{1f}";
@@ -15,17 +18,12 @@ const PLAIN: &str = "heddle.plain";
 
 /// Counts a run of the nest at `place` that took a fast path. `version` may be empty.
 pub fn fast(builder: &Builder, place: &str, version: &str) {
-    add(builder, [place, "fast", version], 1);
+    add(builder, [place, "fast", version]);
 }
 
 /// Counts a run of the original. `why` is the test that failed, and may be empty.
 pub fn original(builder: &Builder, place: &str, why: &str) {
-    add(builder, [place, "original", why], 1);
-}
-
-/// Takes back a run that an earlier guard counted as one of the original.
-pub(crate) fn retract_original(builder: &Builder, place: &str) {
-    add(builder, [place, "original", ""], -1);
+    add(builder, [place, "original", why]);
 }
 
 /// The first test of a guard whose runs are counted.
@@ -40,13 +38,13 @@ fn plain_flag(module: Module) -> Value {
     module.global(PLAIN).unwrap_or_else(|| module.add_global(PLAIN, zero, Linkage::Internal))
 }
 
-fn add(builder: &Builder, fields: [&str; 3], amount: i64) {
+fn add(builder: &Builder, fields: [&str; 3]) {
     let module = builder.block().function().module();
     let wide = module.context().int_type(64);
     let name = format!("{PREFIX}{SEPARATOR}{}", fields.join(SEPARATOR));
     // The second word is the recorder's.
     let new = || module.add_global(&name, wide.array(2).null(), Linkage::Internal).aligned(8);
-    builder.fetch_add(module.global(&name).unwrap_or_else(new), wide.const_int(amount));
+    builder.fetch_add(module.global(&name).unwrap_or_else(new), wide.const_int(1));
 }
 
 /// The counters that one pass has added to a module.
@@ -74,11 +72,12 @@ impl Counters {
         Self { module, globals, counted }
     }
 
-    /// Has the program print a line for each place when it ends.
+    /// Has the program print its counts when it ends: a line for each place, and another with the
+    /// runs of each version, if they have names.
     pub fn print_at_exit(&self) {
-        let mut places: BTreeMap<&str, Vec<(Value, bool)>> = BTreeMap::new();
+        let mut places: BTreeMap<&str, Vec<(Value, &Counted)>> = BTreeMap::new();
         for (&global, counted) in self.globals.iter().zip(&self.counted) {
-            places.entry(&counted.place).or_default().push((global, counted.is_fast));
+            places.entry(&counted.place).or_default().push((global, counted));
         }
         if places.is_empty() {
             return;
@@ -88,19 +87,40 @@ impl Counters {
         let report = context.void_type().function(&[]);
         let report = module.add_function("heddle.report", report, Linkage::Internal);
         let builder = Builder::at_end(report.append_block(""));
-        let format = module.add_string("heddle.format", "heddle: %s: fast %llu, original %llu\n");
         let ty = int.variadic_function(&[int, context.pointer_type()]);
-        let print = module.declare_function("dprintf", ty).as_value();
-        for (place, counters) in places {
+        let dprintf = module.declare_function("dprintf", ty).as_value();
+        let text = |text: &str| module.add_string("heddle.text", text);
+        let print = |format: &str, values: &[Value]| {
+            let standard_error = int.const_int(2);
+            builder.call_as(ty, dprintf, &[&[standard_error, text(format)], values].concat());
+        };
+        for (place, mut counters) in places {
             let [fast, original] = [true, false].map(|wanted| {
-                let chosen = counters.iter().filter(|(_, is_fast)| *is_fast == wanted);
+                let chosen = counters.iter().filter(|(_, counted)| counted.is_fast == wanted);
                 chosen.fold(wide.null(), |sum, &(global, _)| {
                     builder.binary(Opcode::Add, sum, builder.load_acquire(wide, global))
                 })
             });
-            let (standard_error, place) =
-                (int.const_int(2), module.add_string("heddle.place", place));
-            builder.call_as(ty, print, &[standard_error, format, place, fast, original]);
+            // A nest in the original of another counts only its fast runs, and may have none.
+            let is_outermost = counters.iter().any(|(_, counted)| !counted.is_fast);
+            let has_run =
+                builder.icmp(IntPredicate::Uge, fast, wide.const_int((!is_outermost).into()));
+            let [lines, next] = ["", ""].map(|name| report.append_block(name));
+            builder.cond_br(has_run, lines, next);
+            builder.move_to_end(lines);
+            print("heddle: %s: fast %llu, original %llu\n", &[text(place), fast, original]);
+            counters.retain(|(_, counted)| counted.is_fast);
+            if counters.iter().any(|(_, counted)| !counted.label.is_empty()) {
+                let runs = counters.iter().flat_map(|&(global, counted)| {
+                    let name = if counted.label.is_empty() { FIRST_PLAN } else { &counted.label };
+                    [text(name), builder.load_acquire(wide, global)]
+                });
+                let values: Vec<Value> = [text(place)].into_iter().chain(runs).collect();
+                let each = vec!["%s: %llu"; counters.len()].join(", ");
+                print(&format!("heddle: %s: versions: {each}\n"), &values);
+            }
+            builder.br(next);
+            builder.move_to_end(next);
         }
         builder.ret(None);
         report.run_at_exit();

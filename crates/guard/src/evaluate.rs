@@ -12,13 +12,14 @@ use heddle_scop::{Affine, Variable};
 /// The greatest product of sizes that passes.
 const PRODUCT_LIMIT: i64 = 1 << 52;
 
-/// A chain of blocks, each of which may leave for the original.
+/// A chain of blocks, each of which may end in a failed test.
 pub(crate) struct Guard<'a> {
     pub algebra: &'a Algebra<'a>,
     pub builder: Builder,
     /// The instances of the nest, once the thresholds have counted them.
     pub work: Option<Value>,
-    original: Block,
+    /// Where a test that fails leads.
+    pub on_failure: Block,
     /// The conjunction of the tests since the last branch.
     pending: Option<Value>,
     symbols: HashMap<Symbol, Value>,
@@ -29,12 +30,12 @@ pub(crate) struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(algebra: &'a Algebra<'a>, start: Block, original: Block) -> Self {
+    pub fn new(algebra: &'a Algebra<'a>, start: Block, on_failure: Block) -> Self {
         Self {
             work: None,
             algebra,
             builder: Builder::at_end(start),
-            original,
+            on_failure,
             pending: None,
             symbols: HashMap::new(),
             polys: HashMap::new(),
@@ -53,17 +54,21 @@ impl<'a> Guard<'a> {
         self.require(self.builder.icmp(relation, left, right));
     }
 
-    /// Leaves for the original unless all tests so far have passed.
-    pub fn branch(&mut self) {
-        if let Some(passed) = self.pending.take() {
-            let next = self.block("heddle.passed");
-            self.builder.cond_br(passed, next, self.original);
-            self.builder.move_to_end(next);
-        }
+    /// Leaves unless all tests so far have passed. Returns the branch, if there were any.
+    pub fn branch(&mut self) -> Option<Value> {
+        let (passed, next) = (self.pending.take()?, self.block("heddle.passed"));
+        let branch = self.builder.cond_br(passed, next, self.on_failure);
+        self.builder.move_to_end(next);
+        Some(branch)
     }
 
     pub fn block(&self, name: &str) -> Block {
-        self.original.function().append_block(name)
+        self.on_failure.function().append_block(name)
+    }
+
+    pub fn stack_slot(&self, ty: Type) -> Value {
+        let first = self.on_failure.function().entry().instructions().next();
+        Builder::before(first.expect("a block ends")).alloca(ty)
     }
 
     pub fn wide(&self) -> Type {

@@ -1,7 +1,7 @@
 //! The steps of the guard, most of which are about memory.
 
 use heddle_lift::{Area, Poly, Rows, Step};
-use heddle_llvm::{Builder, FloatPredicate, Function, IntPredicate, Opcode, Type};
+use heddle_llvm::{FloatPredicate, Function, IntPredicate, Opcode, Type};
 
 use crate::evaluate::Guard;
 
@@ -106,8 +106,7 @@ impl Guard<'_> {
         let record = caller
             .context()
             .struct_type(&[pointer, pointer, wide, wide, wide, wide, pointer, wide]);
-        let entry = caller.entry().instructions().next().expect("a block ends");
-        let records = Builder::before(entry).alloca(record.array(areas.len() as u64));
+        let records = self.stack_slot(record.array(areas.len() as u64));
         let mut all_rows = self.constant(areas.len() as i64);
         for (area, index) in areas.iter().zip(0..) {
             let (first, last, step) = match &area.rows {

@@ -3,7 +3,7 @@
 use heddle_isl::Context;
 use heddle_machine::Machine;
 use heddle_normalize::{Wager, variants, wager};
-use heddle_scop::Scop;
+use heddle_scop::{Scop, StatementId, ValueId};
 
 use crate::part::Problem;
 use crate::{Declined, Plan, Settings, cost, plan_best, search};
@@ -18,6 +18,9 @@ pub struct Version {
     pub scop: Scop,
     /// Its order.
     pub plan: Plan,
+    /// Conditions of the normal form, each with the share of its statement's instances at which
+    /// it must hold.
+    pub least_density: Vec<(StatementId, ValueId, f64)>,
     /// Tests of the data, the cheapest first.
     pub probes: Vec<Probe>,
     /// The predicted gain over the plain compiler's code, on a large problem.
@@ -26,6 +29,22 @@ pub struct Version {
     pub instructions: f64,
     /// The cycles that it saves for each instance that its first threshold counts.
     pub saved_cycles: f64,
+}
+
+impl Version {
+    /// An order that the user asks for. It needs no test, and nothing is predicted of it.
+    pub fn given(scop: Scop, plan: Plan) -> Self {
+        let (least_density, probes) = (Vec::new(), Vec::new());
+        Self {
+            scop,
+            plan,
+            least_density,
+            probes,
+            speedup: 1.0,
+            instructions: 0.0,
+            saved_cycles: 0.0,
+        }
+    }
 }
 
 /// A test of the data.
@@ -63,6 +82,7 @@ pub fn choose(
             let cycles = cost::cycles(&whole, &plan.tree);
             Version {
                 scop: problem.scop.clone(),
+                least_density: Vec::new(),
                 probes: probes.clone(),
                 speedup: plain / cycles,
                 instructions: cost::instructions(&whole, &plan.tree),

@@ -69,6 +69,10 @@ pub struct Verdict {
     /// The tiling of the main statement, a loop each, in source order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tiles: Vec<Tile>,
+    /// Each version with what was done in it, in the order in which they are tried. It is empty if
+    /// there is just one, for the given target.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fast_paths: Vec<String>,
 }
 
 fn is_zero(number: &u32) -> bool {

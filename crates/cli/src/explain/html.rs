@@ -173,9 +173,10 @@ fn card(page: &mut String, nest: &Nest) -> fmt::Result {
     if let Some(loops) = &verdict.loops {
         writeln!(page, "<h4>New loops</h4><pre>{}</pre>", escape(loops))?;
     }
-    if !verdict.guard.is_empty() {
-        let tests = verdict.guard.iter().map(|test| format!("<li>{}</li>", prose(test)));
-        writeln!(page, "<h4>The guard tests that</h4><ul>{}</ul>", tests.collect::<String>())?;
+    let lists = [("The guard tests that", &verdict.guard), ("Versions", &verdict.fast_paths)];
+    for (heading, lines) in lists.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+        let items = lines.iter().map(|line| format!("<li>{}</li>", prose(line)));
+        writeln!(page, "<h4>{heading}</h4><ul>{}</ul>", items.collect::<String>())?;
     }
     writeln!(page, "</div>")
 }

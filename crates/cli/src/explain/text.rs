@@ -85,10 +85,11 @@ fn diagnostic<'a>(verdict: &'a Verdict, source: &'a str) -> Group<'a> {
     }
 
     let note = |name, text: String| Level::NOTE.with_name(name).message(printable(&text));
-    let guard = (!verdict.guard.is_empty()).then(|| note("guard", verdict.guard.join("\n")));
+    let list = |name, lines: &[String]| (!lines.is_empty()).then(|| note(name, lines.join("\n")));
+    let (guard, versions) = (list("guard", &verdict.guard), list("versions", &verdict.fast_paths));
     let loops = verdict.loops.as_ref().map(|loops| note("loops", loops.trim_end().to_owned()));
     let help = verdict.help.as_ref().map(|help| Level::HELP.message(printable(help)));
-    group.elements([loops, guard, help].into_iter().flatten())
+    group.elements([loops, guard, versions, help].into_iter().flatten())
 }
 
 /// The library passes terminal escapes in messages through, and ours hold users' names.

@@ -8,6 +8,7 @@ use crate::support::{Program, run};
 fn compiled(source: &str, processor: &str) -> (Verdict, String) {
     let program = Program::new("f.c", source);
     let mut heddle = program.scratch.heddle();
+    heddle.arg("--no-dispatch");
     heddle.args(["--save-verdicts", "verdicts", "cc", "--target=x86_64-linux-gnu", "-O2", "-S"]);
     let ir = run(heddle.args([processor, "-g", "-emit-llvm", "-o", "-", "f.c"])).success().stdout;
     let verdicts = Verdict::load_all(&program.scratch.path("verdicts")).unwrap();

@@ -158,6 +158,7 @@ pub struct Program {
     pub scratch: Scratch,
     name: String,
     flags: Vec<String>,
+    is_portable: bool,
 }
 
 impl Program {
@@ -165,7 +166,7 @@ impl Program {
     pub fn new(name: &str, source: &str) -> Self {
         let scratch = Scratch::new();
         scratch.write(name, source);
-        Self { scratch, name: name.to_owned(), flags: Vec::new() }
+        Self { scratch, name: name.to_owned(), flags: Vec::new(), is_portable: false }
     }
 
     /// Adds compiler flags, which come last and so override the defaults.
@@ -181,10 +182,17 @@ impl Program {
         self.build_with(&mut compiler, "plain")
     }
 
+    /// Lets forced builds have a version for each processor. Otherwise they have only the given
+    /// target's, which then is the one that runs.
+    pub fn portable(self) -> Self {
+        Self { is_portable: true, ..self }
+    }
+
     /// Builds with Heddle's `options`, and returns the executable.
     #[track_caller]
     pub fn build(&self, options: &[&str]) -> PathBuf {
         let mut heddle = self.scratch.heddle();
+        heddle.args((options.contains(&"--force") && !self.is_portable).then_some("--no-dispatch"));
         self.build_with(heddle.args(options).arg(self.language().1), "heddled")
     }
 

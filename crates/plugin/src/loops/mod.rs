@@ -3,10 +3,10 @@
 //! A function's nests are taken from the last to the first, so that each is lifted from code in
 //! which nothing before it has changed.
 
-mod choice;
 mod details;
 mod exchange;
 pub mod finished;
+mod inner;
 mod machine;
 mod marks;
 mod nest;
@@ -14,11 +14,14 @@ mod pragmas;
 mod recording;
 mod sequences;
 mod source;
+mod summary;
 pub mod switches;
 mod verdicts;
+mod versions;
 
 use std::collections::HashMap;
 
+use heddle_dispatch::Wider;
 use heddle_lift::Survey;
 use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module, Place};
 use heddle_report::{Options, Outcome, Verdict};
@@ -67,7 +70,11 @@ fn optimize(
     let annotated = marks::annotated_functions(module);
     let (mut all, mut changed) = (Vec::new(), false);
     for function in functions.into_iter().filter(|&function| is_candidate(function)) {
+        if analyses.loops(function).top_level().is_empty() {
+            continue;
+        }
         let mut optimizer = Optimizer {
+            wider: &heddle_dispatch::wider_targets(function, analyses, options),
             function,
             analyses,
             options,
@@ -101,6 +108,8 @@ struct Optimizer<'a> {
     function: Function,
     analyses: Analyses,
     options: &'a Options,
+    /// The targets that versions may have, besides the given one.
+    wider: &'a [Wider],
     reason_to_skip: Option<&'static str>,
     forbids_all_unrolling: bool,
     /// None after a change.
@@ -123,12 +132,18 @@ impl Optimizer<'_> {
         let is_admitted = is_admitted || self.options.admits(&source.frames);
         let attempt = self.attempt(nest, &source, is_admitted);
         let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
-        let verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
+        let mut verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
         let is_optimized = verdict.verdict == Outcome::Optimized;
-        self.verdicts.add(header, verdict);
         if is_optimized {
             self.note_change();
-        } else if !stays_whole && self.reason_to_skip.is_none() && self.switch_on(nest).is_none() {
+            self.visit_fallback(&inner, &mut verdict);
+        }
+        self.verdicts.add(header, verdict);
+        if !is_optimized
+            && !stays_whole
+            && self.reason_to_skip.is_none()
+            && self.switch_on(nest).is_none()
+        {
             self.visit_all(&inner, is_admitted);
         }
     }
@@ -155,7 +170,7 @@ impl Optimizer<'_> {
         source: &Source,
         is_admitted: bool,
     ) -> Result<Verdict, Refusal> {
-        let Self { function, analyses, options, .. } = *self;
+        let Self { function, analyses, options, wider, .. } = *self;
         if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
             return Err(Refusal::unchanged(SINGLE_LOOP));
         }
@@ -179,7 +194,17 @@ impl Optimizer<'_> {
             return Err(Refusal::unchanged("it runs only when a count is zero"));
         }
         let number = self.numbers.get(&nest.header()).copied().unwrap_or(0);
-        Nest { survey, analyses, options, outermost: nest, followers: &[], number, source }
-            .attempt()
+        Nest {
+            survey,
+            analyses,
+            options,
+            outermost: nest,
+            followers: &[],
+            number,
+            source,
+            wider,
+            is_in_fallback: false,
+        }
+        .attempt()
     }
 }

@@ -1,17 +1,20 @@
 //! One nest's way through lifting, planning, checking and emitting.
 
-use heddle_guard::FastPath;
+use heddle_dispatch::Wider;
+use heddle_guard::{Counting, Reading};
 use heddle_isl::Context;
 use heddle_lift::{Lifted, Promises, Rejection, Survey};
 use heddle_llvm::{Analyses, Function, Loop, RemarkKind, Value};
-use heddle_plan::{Declined, Plan, Settings};
-use heddle_report::{Options, Outcome, Tile, Verdict};
+use heddle_machine::Machine;
+use heddle_plan::{Declined, Settings, Version};
+use heddle_report::{Options, Outcome, Verdict};
 use heddle_scop::Scop;
+use heddle_versions::{Candidate, Use};
 
-use super::choice::{self, Choice};
 use super::machine::machine_of;
 use super::source::Source;
-use super::{details, marks, sequences};
+use super::versions::{Code, Versions};
+use super::{details, marks, sequences, summary};
 use crate::boundary;
 
 /// The isl operations that the normal form may spend.
@@ -29,6 +32,10 @@ pub struct Nest<'a> {
     /// The place of its outermost loop among those of its function.
     pub number: usize,
     pub source: &'a Source,
+    /// The targets that its versions may have, besides the given one.
+    pub wider: &'a [Wider],
+    /// Whether it lies in the original of an optimized nest, and so runs only if that guard fails.
+    pub is_in_fallback: bool,
 }
 
 /// Why a nest stays as it is.
@@ -37,6 +44,8 @@ pub enum Refusal {
     Unchanged(String),
     /// The user's JSCoP file is not taken.
     Import(String),
+    /// No plan gains, and this verdict says more.
+    Explained(Box<Verdict>),
     Bug(String),
 }
 
@@ -46,7 +55,7 @@ impl Nest<'_> {
     }
 
     /// A panic is a refusal, and under `--force` also an error.
-    fn catch(&self, body: impl FnOnce() -> Result<Verdict, Refusal>) -> Result<Verdict, Refusal> {
+    fn catch<T>(&self, body: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
         let context = self.outermost.header().function().context();
         let outcome = boundary::catch(body).unwrap_or_else(|cause| Err(Refusal::bug(cause)));
         outcome.inspect_err(|refusal| {
@@ -60,140 +69,195 @@ impl Nest<'_> {
         [self.outermost].into_iter().chain(self.followers.iter().map(|(nest, _)| *nest)).collect()
     }
 
+    fn function(&self) -> Function {
+        self.outermost.header().function()
+    }
+
     fn optimize(&self) -> Result<Verdict, Refusal> {
         let isl = &Context::new();
-        let promises = Promises {
-            no_alias: self.options.assume_no_alias,
-            tries_unit_strides: self.options.import_jscop.is_none(),
-        };
-        let lifted = heddle_lift::lift(isl, self.survey, &self.loops(), promises)?;
-        let verdict = self.add_version(isl, &lifted, false)?;
-        if lifted.has_unit_strides
-            && self.followers.is_empty()
-            && verdict.verdict == Outcome::Optimized
-        {
-            // The first version stands whatever becomes of this one.
-            let promises = Promises { tries_unit_strides: false, ..promises };
-            _ = self.catch(|| self.add_general_version(promises));
-        }
+        let (first, is_imported) = self.first_reading(isl)?;
+        let first_code = self.emit(isl, &first, is_imported, false)?;
+        // The first reading stands whatever becomes of the second.
+        let is_wanted =
+            first.lifted.has_unit_strides && self.followers.is_empty() && !self.is_in_fallback;
+        let general = is_wanted
+            .then(|| self.catch(|| self.general_reading(isl, &first.lifted)).ok())
+            .flatten();
+        let general_code =
+            general.as_ref().and_then(|it| self.catch(|| self.emit(isl, it, false, true)).ok());
+        let code: Vec<Code> = [first_code].into_iter().chain(general_code).collect();
+        let readings = [&first].into_iter().chain(&general).zip(code.iter().map(|it| &it.reading));
+        let verdict = summary::verdict(self.source, &readings.collect::<Vec<_>>());
+        self.install(code);
         Ok(verdict)
     }
 
-    /// Gives the fallback a fast path of its own, for views that are not contiguous.
-    fn add_general_version(&self, promises: Promises) -> Result<Verdict, Refusal> {
-        let (isl, header) = (&Context::new(), self.outermost.header());
-        let function = header.function();
-        self.analyses.invalidate(function);
-        let survey = &Survey::new(function, self.analyses);
-        let outermost = self.analyses.loops(function).loop_of(header).expect("it is still a loop");
-        let lifted = heddle_lift::lift(isl, survey, &[outermost], promises)?;
-        Nest { survey, outermost, ..*self }.add_version(isl, &lifted, true)
-    }
-
-    fn add_version(
-        &self,
-        isl: &Context,
-        lifted: &Lifted,
-        is_second: bool,
-    ) -> Result<Verdict, Refusal> {
-        let (function, options) = (self.outermost.header().function(), self.options);
-        self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
-        let normal = normal_form(isl, lifted)?;
-        self.note("Normalized", || format!("normalized to\n{normal}"));
-        if !is_second {
+    /// The versions for unit strides, or for the user's own order.
+    fn first_reading<'isl>(&self, isl: &'isl Context) -> Result<(Versions<'isl>, bool), Refusal> {
+        let (lifted, normal) = self.model(isl, self.options.import_jscop.is_none())?;
+        let settings = settings(self.function(), self.options, &lifted);
+        if !self.is_in_fallback {
             self.export(&normal);
-        }
-
-        let (target, settings) = (machine_of(function), settings(function, options, lifted));
-        let is_read = options.keeps_verdicts() || function.context().wants_remarks();
-        if lifted.needs_heap() && !settings.heap {
-            return Err(Declined::NeedsHeap.into());
         }
         let imported = self.import(isl, &normal)?;
         let is_imported = imported.is_some();
-        let Choice { scop, plan, probe, otherwise } = match imported {
+        let candidates = match imported {
+            _ if lifted.needs_heap() && !settings.heap => return Err(Declined::NeedsHeap.into()),
             Some(file) if file.plan.needs_heap() && !settings.heap => {
                 return Err(self.refuse_import(Declined::NeedsHeap));
             }
-            Some(file) => Choice { scop: file.scop, plan: file.plan, probe: None, otherwise: None },
-            None => match choice::choose(isl, &normal, &target, settings) {
-                Err(Declined::NoGain) if is_read => {
-                    let mut verdict = Refusal::from(Declined::NoGain).verdict(self.source);
-                    details::add_recurrence(&mut verdict, isl, &normal);
-                    return Ok(verdict);
-                }
-                chosen => chosen?,
-            },
+            // The user's order has no lanes of its own; LLVM makes them as wide as the target.
+            Some(file) => {
+                let version = Version::given(file.scop, file.plan);
+                self.select(Use::Forced, |_| Ok(vec![version.clone()]))?
+            }
+            None => {
+                let chosen = self.choose(isl, &normal, settings, self.is_in_fallback);
+                chosen.map_err(|declined| self.explain(declined, isl, &normal))?
+            }
         };
-        let is_single = heddle_lift::depth(self.outermost) < 2;
-        if is_single && !options.force && !is_imported && !plan.tree.any_loop(&|l| l.threaded) {
-            return Err(Refusal::unchanged(SINGLE_LOOP));
-        }
-        if !self.followers.is_empty() && !sequences::fuses(&scop, &plan) {
+        Ok((Versions::new(isl, lifted, &normal, candidates)?, is_imported))
+    }
+
+    /// The versions for views that are not contiguous.
+    fn general_reading<'isl>(
+        &self,
+        isl: &'isl Context,
+        first: &Lifted,
+    ) -> Result<Versions<'isl>, Refusal> {
+        let (lifted, normal) = self.model(isl, false)?;
+        let settings = settings(self.function(), self.options, &lifted);
+        if !heddle_guard::are_interchangeable(first, &lifted)
+            || lifted.needs_heap() && !settings.heap
+        {
             return Err(Declined::NoGain.into());
         }
-        let scop = &scop;
-        self.note("Planned", || format!("planned as\n{}", plan.pseudo_code(scop)));
-        let refusal = |illegal| match illegal {
+        let candidates = self.choose(isl, &normal, settings, true)?;
+        Ok(Versions::new(isl, lifted, &normal, candidates)?)
+    }
+
+    /// The nest as lifted, and its normal form.
+    fn model<'isl>(
+        &self,
+        isl: &'isl Context,
+        tries_unit_strides: bool,
+    ) -> Result<(Lifted<'isl>, Scop), Refusal> {
+        let promises = Promises { no_alias: self.options.assume_no_alias, tries_unit_strides };
+        let lifted = heddle_lift::lift(isl, self.survey, &self.loops(), promises)?;
+        self.note("Lifted", || format!("lifted as\n{}", lifted.scop));
+        let normal = normal_form(isl, &lifted)?;
+        self.note("Normalized", || format!("normalized to\n{normal}"));
+        Ok((lifted, normal))
+    }
+
+    fn choose(
+        &self,
+        isl: &Context,
+        normal: &Scop,
+        settings: Settings,
+        is_rare: bool,
+    ) -> Result<Vec<Candidate>, Declined> {
+        let expected = match (settings.force, is_rare) {
+            (true, false) => Use::Forced,
+            (true, true) => Use::ForcedRare,
+            (false, false) => Use::Common,
+            (false, true) => Use::Rare,
+        };
+        let is_wanted = |Version { scop, plan, .. }: &Version| match self.followers {
+            [] if self.is_single() => plan.tree.any_loop(&|outer| outer.threaded),
+            [] => true,
+            _ => sequences::fuses(scop, plan),
+        };
+        self.select(expected, |machine| {
+            let mut versions = heddle_plan::choose(isl, normal, machine, settings)?;
+            versions.retain(is_wanted);
+            Ok(versions)
+        })
+    }
+
+    fn select(
+        &self,
+        expected: Use,
+        plan_for: impl FnMut(&Machine) -> Result<Vec<Version>, Declined>,
+    ) -> Result<Vec<Candidate>, Declined> {
+        let wider: Vec<_> = self.wider.iter().map(|it| it.level.instructions()).collect();
+        heddle_versions::select(&machine_of(self.function()), &wider, expected, plan_for)
+    }
+
+    /// Whether only threads can be a gain.
+    fn is_single(&self) -> bool {
+        heddle_lift::depth(self.outermost) < 2 && !self.options.force
+    }
+
+    fn explain(&self, declined: Declined, isl: &Context, normal: &Scop) -> Refusal {
+        let is_read = self.options.keeps_verdicts() || self.function().context().wants_remarks();
+        if declined != Declined::NoGain || !is_read {
+            return declined.into();
+        }
+        let mut verdict = Refusal::from(declined).verdict(self.source);
+        details::add_recurrence(&mut verdict, isl, normal);
+        if self.is_single() && verdict.reason == Declined::NoGain.to_string() {
+            return Refusal::unchanged(SINGLE_LOOP);
+        }
+        Refusal::Explained(Box::new(verdict))
+    }
+
+    /// Proves all the plans, and only then writes their functions. Nothing calls those yet.
+    fn emit<'a>(
+        &self,
+        isl: &Context,
+        versions: &'a Versions<'a>,
+        is_imported: bool,
+        has_any_strides: bool,
+    ) -> Result<Code<'a>, Refusal> {
+        for (Candidate { version, .. }, _) in &versions.leaves {
+            self.note("Planned", || {
+                format!("planned as\n{}", version.plan.pseudo_code(&version.scop))
+            });
+        }
+        let checked = versions.check(isl).map_err(|illegal| match illegal {
             illegal if is_imported => self.refuse_import(illegal),
             heddle_check::Illegal::Isl(error) => error.into(),
             illegal => Refusal::bug(illegal),
-        };
-        let legal = heddle_check::check(isl, scop, plan).map_err(refusal)?;
-        let probe =
-            probe.as_ref().map(|probe| heddle_check::check(isl, probe, choice::as_written(probe)));
-        let probe = probe.transpose().map_err(refusal)?;
-        let otherwise =
-            otherwise.as_ref().map(|(scop, plan)| heddle_check::check(isl, scop, plan.clone()));
-        let otherwise = otherwise.transpose().map_err(refusal)?;
-
+        })?;
         let site = heddle_emit::Site {
-            module: function.module(),
-            caller: function,
-            callees: &lifted.callees,
+            module: self.function().module(),
+            caller: self.function(),
+            callees: &[],
             location: self.anchor(),
             analyses: self.analyses,
-            target: &target,
-            bet: probe
-                .as_ref()
-                .map(|probe| heddle_emit::Bet { probe, otherwise: otherwise.as_ref() }),
+            target: &machine_of(self.function()),
+            wider: None,
         };
-        let emitted = heddle_emit::emit(isl, &legal, &site).map_err(|why| {
-            if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) }
-        })?;
-        let mut verdict = self.verdict(lifted, scop, legal.plan());
-        verdict.guard.extend(probe.map(|_| "the data seldom skips the inner loops".to_string()));
+        let emitted = checked.emit(isl, &site, self.wider, has_any_strides);
+        emitted.map_err(
+            |why| if is_imported { self.refuse_import(why) } else { Refusal::unchanged(why) },
+        )
+    }
+
+    fn install(&self, code: Vec<Code>) {
+        let (function, options) = (self.function(), self.options);
         let sources =
             [self.source].into_iter().chain(self.followers.iter().map(|(_, source)| source));
         let mut places: Vec<String> =
             sources.filter(|_| options.counts_runs()).map(Source::place).collect();
         places.dedup();
-        let fast = FastPath {
-            function: emitted.function,
-            thresholds: &legal.plan().thresholds,
-            heap: settings.heap,
-            counted_as: &places,
-            is_second,
+        let site = heddle_guard::Site {
+            heap: settings(function, options, code[0].reading.lifted).heap,
+            counting: Counting { places: &places, is_in_fallback: self.is_in_fallback },
             location: self.anchor().location(),
         };
+        let threads = code.iter().any(|it| it.threads);
+        let allocates = code.iter().any(|it| it.allocates);
         for nest in self.loops() {
-            if emitted.threads {
+            if threads {
                 heddle_threads::share_with_workers(nest, self.analyses);
             }
             marks::mark_as_fallback(nest);
         }
-        if heddle_guard::install(lifted, &fast) || emitted.allocates || emitted.threads {
+        let readings: Vec<Reading> = code.into_iter().map(|it| it.reading).collect();
+        if heddle_guard::install(&readings, &site) || allocates || threads {
             heddle_guard::allow_side_effects(function);
-        }
-        Ok(verdict)
-    }
-
-    fn verdict(&self, lifted: &Lifted, scop: &Scop, plan: &Plan) -> Verdict {
-        Verdict {
-            guard: heddle_guard::describe(lifted, &plan.thresholds),
-            loops: Some(details::with_legend(plan.pseudo_code(scop), lifted)),
-            tiles: tiles(scop, plan),
-            ..self.source.verdict(Outcome::Optimized, plan.summary())
         }
     }
 
@@ -263,26 +327,6 @@ fn settings(function: Function, options: &Options, lifted: &Lifted) -> Settings 
     }
 }
 
-/// A loop that is cut twice has a cache tile around a register tile.
-fn tiles(scop: &Scop, plan: &Plan) -> Vec<Tile> {
-    /// No register tile is longer than this in any direction.
-    const LONGEST_IN_REGISTERS: u64 = 64;
-    let mut tiles: Vec<Tile> = Vec::new();
-    for (counter, points) in plan.tile_sizes(scop) {
-        let points = points.unsigned_abs();
-        match tiles.iter_mut().find(|tile| tile.counter == counter) {
-            Some(tile) => {
-                (tile.cache, tile.register) = (tile.cache.or(tile.register), Some(points))
-            }
-            None if points <= LONGEST_IN_REGISTERS => {
-                tiles.push(Tile { counter, cache: None, register: Some(points) })
-            }
-            None => tiles.push(Tile { counter, cache: Some(points), register: None }),
-        }
-    }
-    tiles
-}
-
 impl Refusal {
     pub fn unchanged(reason: impl ToString) -> Self {
         Self::Unchanged(reason.to_string())
@@ -301,6 +345,7 @@ impl Refusal {
             Self::Unchanged(reason) | Self::Import(reason) => {
                 source.verdict(Outcome::Unchanged, reason)
             }
+            Self::Explained(verdict) => *verdict,
             Self::Bug(reason) => source.verdict(Outcome::Rejected, reason),
             Self::Rejected(rejection) => {
                 let cause =

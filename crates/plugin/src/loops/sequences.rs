@@ -39,7 +39,7 @@ impl Optimizer<'_> {
 
     /// Nests that are fused become fallbacks, which no later visit touches.
     fn fuse(&mut self, headers: &[Block], is_admitted: bool) {
-        let Self { function, analyses, options, .. } = *self;
+        let Self { function, analyses, options, wider, .. } = *self;
         let members: Vec<(Loop, Source)> =
             self.nests(headers).into_iter().map(|nest| (nest, Source::of(nest))).collect();
         let is_free = |(nest, source): &(Loop, Source)| {
@@ -55,8 +55,17 @@ impl Optimizer<'_> {
             return;
         }
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
-        let nest =
-            Nest { survey, analyses, options, outermost: *outermost, followers, number: 0, source };
+        let nest = Nest {
+            survey,
+            analyses,
+            options,
+            outermost: *outermost,
+            followers,
+            number: 0,
+            source,
+            wider,
+            is_in_fallback: false,
+        };
         let Some(fused) =
             nest.attempt().ok().filter(|verdict| verdict.verdict == Outcome::Optimized)
         else {

@@ -1,0 +1,85 @@
+//! Which processors get versions of their own. Each version costs compile time and code, so it must
+//! gain enough over the one that would run in its place.
+
+use heddle_machine::{InstructionSet, Machine};
+use heddle_plan::{Declined, Version};
+
+/// The gain over AVX2 that repays a version for AVX-512. Some processors lower their clock by a
+/// tenth for it.
+const LEAST_GAIN_OVER_USUAL: f64 = 1.15;
+/// The gain that repays a version which few runs will reach.
+const LEAST_RARE_GAIN: f64 = 2.0;
+
+/// How much of a program's time a nest's versions are expected to see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// Tests ask for a version for each processor, whatever it gains.
+    Forced,
+    /// Tests ask for those of the usual processor, whatever they gain.
+    ForcedRare,
+    /// They are the first to be tried.
+    Common,
+    /// They are tried only once another guard has failed.
+    Rare,
+}
+
+/// A version, and the processors that run it.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// What it was planned for.
+    pub machine: Machine,
+    /// What the processor must have, if that is more than the given target.
+    pub needs: Option<InstructionSet>,
+    /// Its model, plan and tests.
+    pub version: Version,
+}
+
+/// The versions that repay their code, in the order in which they are tried.
+///
+/// `wider` lists the instruction sets that may be chosen at run time, the narrowest first. Most
+/// processors have AVX2, so that machine is served in full and the others are measured against it.
+pub fn select(
+    given: &Machine,
+    wider: &[InstructionSet],
+    expected: Use,
+    mut plan_for: impl FnMut(&Machine) -> Result<Vec<Version>, Declined>,
+) -> Result<Vec<Candidate>, Declined> {
+    let widened = wider.iter().filter_map(|&set| Some((given.widened(set)?, Some(set))));
+    let machines: Vec<_> = [(*given, None)].into_iter().chain(widened).collect();
+    let has_avx2 = machines.iter().position(|(it, _)| it.instructions == InstructionSet::Avx2);
+    let usual = has_avx2.unwrap_or(0);
+    let mut plan = |index: usize| -> Result<Vec<Candidate>, Declined> {
+        let (machine, needs) = machines[index];
+        let versions = plan_for(&machine)?.into_iter();
+        Ok(versions.map(|version| Candidate { machine, needs, version }).collect())
+    };
+    let gain = |all: &[Candidate]| all.first().map_or(1.0, |first| first.version.speedup);
+
+    let (mut for_usual, declined) = match plan(usual) {
+        Ok(versions) => (versions, Declined::NoGain),
+        Err(declined @ Declined::Isl(_)) => return Err(declined),
+        Err(declined) => (Vec::new(), declined),
+    };
+    let usual_gain = gain(&for_usual);
+    if expected == Use::Rare {
+        for_usual.truncate(usize::from(usual_gain >= LEAST_RARE_GAIN));
+    }
+    let mut chosen = Vec::new();
+    for index in (0..machines.len()).rev() {
+        let mut versions = match expected {
+            _ if index == usual => std::mem::take(&mut for_usual),
+            Use::Rare | Use::ForcedRare => continue,
+            Use::Common if index < usual && usual_gain < LEAST_RARE_GAIN => continue,
+            _ => plan(index).unwrap_or_default(),
+        };
+        if expected == Use::Common && index > usual {
+            if gain(&versions) < LEAST_GAIN_OVER_USUAL * usual_gain {
+                versions.clear();
+            }
+        } else if expected == Use::Common && index < usual {
+            versions.truncate(usize::from(gain(&versions) >= LEAST_RARE_GAIN));
+        }
+        chosen.extend(versions);
+    }
+    if chosen.is_empty() { Err(declined) } else { Ok(chosen) }
+}
