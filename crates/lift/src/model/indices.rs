@@ -36,6 +36,23 @@ impl Modeler<'_, '_> {
         affine
     }
 
+    /// The bounds of one loop. If it is unrolled by hand, as `i += 4` with four stores suggests,
+    /// they count its iterations, so that four times as many are affine too.
+    pub(super) fn bounds_of(&self, counter: Symbol) -> Vec<Poly> {
+        let counted = &self.trace.loops[&counter];
+        let [lower, upper] = &counted.bounds[..] else { return counted.bounds.clone() };
+        let step = -upper.slope(counter).offset();
+        let stores = self.references.values().filter(|it| it.writes);
+        let stores = stores.filter(|store| store.place.loops.contains(&counter)).count();
+        let all = self.trace.loops.values().flat_map(|other| &other.bounds);
+        let is_tile_loop = all.filter(|bound| !bound.slope(counter).is_zero()).count() > 2;
+        if step < 2 || (stores as i128) < step || is_tile_loop || self.algebra.varies(&counted.last)
+        {
+            return counted.bounds.clone();
+        }
+        vec![lower.clone(), &counted.last - counter]
+    }
+
     pub(super) fn parameter(&mut self, poly: Poly) -> ParameterId {
         let name = poly.as_symbol().and_then(|symbol| self.algebra.name(symbol));
         let (index, is_new) = self.model.parameters.insert_full(poly);

@@ -268,7 +268,8 @@ impl Statements<'_, '_, '_> {
             if segment.stores.is_empty() && !segment.has_effect {
                 continue;
             }
-            let domain = [modeler.trace.bounds(&segment.loops), segment.constraints].concat();
+            let bounds = segment.loops.iter().flat_map(|&counter| modeler.bounds_of(counter));
+            let domain = [bounds.collect(), segment.constraints].concat();
             let statement = Statement {
                 loops: segment
                     .loops

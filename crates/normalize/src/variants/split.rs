@@ -38,7 +38,13 @@ pub fn split_from(isl: &Context, scop: &Scop, least_depth: usize) -> Result<Opti
     // Inner loops go first, so that the ids of those still to split stay valid.
     for (&(depth, id), dependences) in carried.iter().rev() {
         if let Some(pivot) = pivot(prover, depth, dependences)? {
-            split_loop(prover, &mut variant, depth, id, &pivot)?;
+            let past = Affine::counter(depth) - pivot.clone();
+            let pieces = [
+                Piece { range: vec![-past.clone() - 1], only: None },
+                Piece { range: vec![-past.clone(), past.clone()], only: Some(pivot) },
+                Piece { range: vec![past - 1], only: None },
+            ];
+            split_loop(prover, &mut variant, depth, id, &pieces)?;
         }
     }
     Ok((variant.statements.len() > scop.statements.len()).then_some(variant))
@@ -73,12 +79,20 @@ fn pivot(
     Ok(None)
 }
 
-fn split_loop(
+/// Consecutive iterations of a loop.
+pub(super) struct Piece {
+    pub range: Vec<Affine>,
+    /// The counter's value, if `range` leaves it only one.
+    pub only: Option<Affine>,
+}
+
+/// Gives each of `parts`, which must make up the loop in its order, a loop of its own.
+pub(super) fn split_loop(
     prover: &Prover,
     scop: &mut Scop,
     depth: usize,
     id: LoopId,
-    pivot: &Affine,
+    parts: &[Piece],
 ) -> Result<(), Error> {
     let is_inside = |statement: &Statement| statement.loops.get(depth) == Some(&id);
     let Some(start) = scop.statements.iter().position(is_inside) else { return Ok(()) };
@@ -90,9 +104,8 @@ fn split_loop(
     let mut temporaries =
         body.iter().flat_map(Statement::writes).filter(|a| scop[a.array].is_temporary());
     let keeps_loop = temporaries.any(|access| graph::counters_in(access).any(|d| d >= depth));
-    let past = Affine::counter(depth) - pivot.clone();
     let mut pieces = Vec::new();
-    for range in [vec![-past.clone() - 1], vec![-past.clone(), past.clone()], vec![past - 1]] {
+    for Piece { range, only } in parts {
         let mut new_loops = BTreeMap::new();
         for statement in &body {
             let mut piece = statement.clone();
@@ -103,7 +116,7 @@ fn split_loop(
                     LoopId(scop.loops.len() - 1)
                 });
             }
-            if range.len() == 2 && !keeps_loop {
+            if let Some(pivot) = only.as_ref().filter(|_| !keeps_loop) {
                 let replace = |d: usize| {
                     if d == depth {
                         pivot.clone()

@@ -1,6 +1,7 @@
 //! Normalization, judged by its text and against the interpreter.
 
 mod random;
+mod shapes;
 mod spellings;
 mod variants;
 mod wagers;

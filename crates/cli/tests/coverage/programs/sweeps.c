@@ -54,9 +54,16 @@ KERNEL void wrapped_flat_index(int nx, int ny, const double *u, double *next) {
     }
 }
 
+KERNEL void three_fields(int n, int m, double (*r)[m][3], const double (*u)[m][3]) {
+  for (int i = 1; i < n; i++) // fast
+    for (int j = 1; j < m; j++)
+      for (int f = 0; f < 3; f++) r[i][j][f] -= u[i - 1][j][f] * u[i][j - 1][f];
+}
+
 int main(void) {
   fill();
   RUN(constant_accumulators(N - 1, M, K, F, G, H));
+  RUN(three_fields(N, M, (void *)A, (void *)B));
   RUN(row_on_the_stack(N, M, A, B));
   RUN(optional_bias(N, M, F, G, H));
   RUN(optional_bias(N, M, F, K ? NULL : G, H));
