@@ -23,7 +23,9 @@ use steps::{
     accumulators, basis, blocks, cases, clones, conditions, dead, domains, forward, live_ranges,
     shift, stores, untile,
 };
-pub use variants::{block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split, variants};
+pub use variants::{
+    block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split, variants,
+};
 pub use wager::{Wager, wager};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.

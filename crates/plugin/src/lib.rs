@@ -22,6 +22,7 @@ extern "C" fn register(builder: PassBuilder) {
     }
     builder.insert(Position::Start, threads::at_start);
     builder.insert(Position::EarlySimplification, threads::after_sroa);
+    builder.insert(Position::EarlySimplification, before_simplification);
     builder.insert(Position::OptimizerEarly, after_inlining);
     builder.insert(Position::OptimizerEarly, threads::after_loop_optimizer);
     builder.insert(Position::FullLinkEarly, in_full_link);
@@ -49,6 +50,20 @@ static PASSES: &[Pass] = &[
         required: false,
         run: Run::Module(|module, analyses| {
             boundary::on_module(module, |options| loops::run_deferred(module, analyses, options))
+        }),
+    },
+    Pass {
+        name: "heddle-shape-worksharing",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |it| loops::worksharing::shape(module, analyses, it))
+        }),
+    },
+    Pass {
+        name: "heddle-lengthen-chunks",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |_| loops::worksharing::lengthen(module, analyses))
         }),
     },
     Pass {
@@ -81,13 +96,17 @@ static PASSES: &[Pass] = &[
     },
 ];
 
+fn before_simplification(stage: Stage) -> &'static str {
+    if wants_speed(stage) { "heddle-shape-worksharing" } else { "" }
+}
+
 /// ThinLTO reaches this position before the link and after it, and inlines more in between. Full
 /// LTO reaches it only before. So each function meets the loop optimizer once.
 fn after_inlining(stage: Stage) -> &'static str {
     match stage.phase {
         _ if !wants_speed(stage) => "",
         LtoPhase::ThinPreLink => "heddle-defer-loops",
-        _ => "heddle-loops,heddle-cover-finished",
+        _ => "heddle-loops,heddle-lengthen-chunks,heddle-cover-finished",
     }
 }
 
@@ -98,7 +117,7 @@ fn after_optimizer(stage: Stage) -> &'static str {
 /// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's
 /// `lto = "fat"`.
 fn in_full_link(stage: Stage) -> &'static str {
-    if wants_speed(stage) { "heddle-deferred-loops" } else { "" }
+    if wants_speed(stage) { "heddle-deferred-loops,heddle-lengthen-chunks" } else { "" }
 }
 
 fn wants_speed(stage: Stage) -> bool {

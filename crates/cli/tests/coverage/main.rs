@@ -34,6 +34,11 @@ fn sweeps_of_applications() {
 }
 
 #[test]
+fn worksharing_loops() {
+    check("worksharing.c", include_str!("programs/worksharing.c"), &["-fopenmp"]);
+}
+
+#[test]
 fn containers_and_classes() {
     check("classes.cpp", include_str!("programs/classes.cpp"), &[]);
 }

@@ -30,7 +30,7 @@ pub fn peel(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
             // An edge of one iteration needs no loop.
             let is_single = statement.domain.contains(&-beyond.clone());
             let only = Affine::counter(depth) - beyond.clone() * beyond.slope(depth);
-            let mut range = [&tightest[..index], &[beyond.clone()]].concat();
+            let mut range = [&tightest[..index], std::slice::from_ref(&beyond)].concat();
             range.extend(is_single.then(|| -beyond));
             Piece { range, only: is_single.then_some(only) }
         };
@@ -103,7 +103,8 @@ fn with_known_subscripts(
     scop: &Scop,
     statement: &Statement,
 ) -> Result<Statement, Error> {
-    let region = heddle_scop::Polyhedron::new(statement.domain.iter().chain(&scop.context).cloned());
+    let region =
+        heddle_scop::Polyhedron::new(statement.domain.iter().chain(&scop.context).cloned());
     let mut accesses: Vec<Access> = statement.accesses().cloned().collect();
     for subscript in accesses.iter_mut().flat_map(|access| &mut access.subscripts) {
         let Subscript::Computed { interior: known @ Some(_), .. } = subscript else { continue };

@@ -18,6 +18,7 @@ mod summary;
 pub mod switches;
 mod verdicts;
 mod versions;
+pub mod worksharing;
 
 use std::collections::HashMap;
 
