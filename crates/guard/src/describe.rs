@@ -1,6 +1,8 @@
 //! What the guard tests, in the user's names.
 
-use heddle_lift::{Condition, Lifted, Step};
+use std::collections::BTreeMap;
+
+use heddle_lift::{Area, Condition, Lifted, Poly, Step, operand};
 use heddle_scop::Threshold;
 
 use crate::evaluate::poly_of;
@@ -10,77 +12,134 @@ const HUGE: i128 = 1 << 24;
 
 pub(crate) const NO_OVERFLOW: &str = "no size or subscript overflows";
 
-/// One phrase a test.
+/// Stands for the tests that no short formula of the source's names says.
+const SIZES_FIT: &str = "the sizes fit the bounds and subscripts";
+
+/// One phrase a test, without those that others imply.
 pub fn describe(lifted: &Lifted, thresholds: &[Threshold]) -> Vec<String> {
     let sizes = thresholds.iter().map(|it| threshold(lifted, it));
-    let mut phrases: Vec<String> = Vec::new();
-    for phrase in sizes.chain(lifted.steps.iter().flat_map(|it| step(lifted, it))) {
-        phrases.extend((!phrases.contains(&phrase)).then_some(phrase));
-    }
-    let bounds: Vec<_> = phrases.iter().filter_map(|phrase| lower_bound(phrase)).collect();
-    let is_implied = |phrase: &str| {
+    let all: Vec<String> =
+        sizes.chain(lifted.steps.iter().flat_map(|it| step(lifted, it))).collect();
+    let bounds: Vec<_> = all.iter().filter_map(|phrase| lower_bound(phrase)).collect();
+    let is_implied = |phrase: &&String| {
         let Some((size, least)) = lower_bound(phrase) else { return false };
         bounds.iter().any(|&(other, more)| other == size && more > least)
     };
-    phrases.iter().filter(|phrase| !is_implied(phrase)).cloned().collect()
-}
-
-pub(crate) fn threshold(lifted: &Lifted, threshold: &Threshold) -> String {
-    let factors = threshold.factors.iter().map(|factor| {
-        let size = lifted.algebra.describe(&poly_of(factor, &lifted.parameters));
-        if (size.contains(" + ") || size.contains(" - ")) && threshold.factors.len() > 1 {
-            format!("({size})")
-        } else {
-            size
-        }
-    });
-    format!("{} >= {}", factors.collect::<Vec<_>>().join(" * "), threshold.at_least)
-}
-
-pub(crate) fn step(lifted: &Lifted, step: &Step) -> Vec<String> {
-    let (algebra, mut phrases) = (&lifted.algebra, Vec::new());
-    let mut add = |phrase: String| phrases.push(phrase);
-    match step {
-        Step::Holds(condition) if is_about_overflow(lifted, *condition) => add(NO_OVERFLOW.into()),
-        Step::Holds(condition) => {
-            let phrase = algebra.describe_condition(*condition);
-            match phrase.split_once(" >= ") {
-                Some((first, again)) if first == again => {
-                    add(format!("`{first}` is the same each time that it is read"))
-                }
-                Some((size, "0")) if size.ends_with(".len") && !size.contains(' ') => {}
-                _ => add(phrase),
-            }
-        }
-        Step::NotNegative(_) => add("no square root of a negative constant".into()),
-        Step::NotErrno(area) => add(format!("{} does not overlap `errno`", area.name)),
-        Step::Load(_) => {}
-        Step::Separate { name, .. } => add(format!("the rows of `{name}` do not overlap")),
-        Step::Uniform { .. } => add("all rows of a table have the same length".into()),
-        Step::Apart { areas, pairs } => {
-            for area in areas.iter().filter(|area| area.is_written && area.rows.is_some()) {
-                add(format!("the rows of {} do not overlap", area.name));
-            }
-            for &(a, b) in pairs {
-                let (written, other) = if areas[a].is_written { (a, b) } else { (b, a) };
-                let (written, other) = (&areas[written].name, &areas[other].name);
-                add(if written == other {
-                    format!("the parts of {written} do not overlap")
-                } else {
-                    format!("{written} does not overlap {other}")
-                });
-            }
-        }
+    let mut phrases: Vec<String> = Vec::new();
+    for phrase in all.iter().filter(|phrase| !is_implied(phrase)) {
+        let phrase = as_equality(phrase, &all).unwrap_or_else(|| phrase.clone());
+        phrases.extend((!phrases.contains(&phrase)).then_some(phrase));
     }
     phrases
 }
 
-/// The two sides of a phrase such as `n - 1 >= 6`.
+/// Always of the form `SIZE >= NUMBER`.
+pub(crate) fn threshold(lifted: &Lifted, threshold: &Threshold) -> String {
+    let (algebra, least) = (&lifted.algebra, threshold.at_least);
+    let sizes: Vec<Poly> =
+        threshold.factors.iter().map(|it| poly_of(it, &lifted.parameters)).collect();
+    if let [size] = &sizes[..] {
+        let bound = algebra.describe_bound(&(size - Poly::from(i128::from(least))));
+        let bound = bound.filter(|bound| bound.contains(">="));
+        return bound.unwrap_or_else(|| format!("a loop's length >= {least}"));
+    }
+    let factors = sizes.iter().map(|size| algebra.describe(size).map(operand));
+    let product = factors.collect::<Option<Vec<_>>>().map(|factors| factors.join(" * "));
+    format!("{} >= {least}", product.as_deref().unwrap_or("the product of the loops' lengths"))
+}
+
+pub(crate) fn step(lifted: &Lifted, step: &Step) -> Vec<String> {
+    let phrase = match step {
+        Step::Holds(condition) => {
+            return condition_phrase(lifted, *condition).into_iter().collect();
+        }
+        Step::NotNegative(_) => "no square root of a negative constant".into(),
+        Step::NotErrno(area) => format!("{} does not overlap `errno`", area.name),
+        Step::Load(_) => return Vec::new(),
+        Step::Separate { name, .. } => format!("the rows of {name} do not overlap"),
+        Step::Uniform { .. } => "all rows of a table have the same length".into(),
+        Step::Apart { areas, pairs } => return apart(areas, pairs),
+    };
+    vec![phrase]
+}
+
+/// None for what holds of any container.
+fn condition_phrase(lifted: &Lifted, condition: Condition) -> Option<String> {
+    if lifted.algebra.polys_of(condition).iter().any(|poly| poly.offset().abs() >= HUGE) {
+        return Some(NO_OVERFLOW.into());
+    }
+    let Some(phrase) = lifted.algebra.describe_condition(condition) else {
+        return Some(SIZES_FIT.into());
+    };
+    let is_length =
+        |size: &str| !size.contains(' ') && (size.ends_with(".len") || size.ends_with(".size()"));
+    match phrase.split_once(" >= ").or(phrase.split_once(" <= ")) {
+        Some(("0", "0")) => None,
+        Some((size, "0")) if is_length(size) && phrase.contains(">=") => None,
+        Some((first, again)) if first == again => {
+            Some(format!("`{first}` is the same each time that it is read"))
+        }
+        Some((stride, _)) if let Some((array, dimension)) = stride_of(stride) => {
+            Some(format!("`{array}` is contiguous in dimension {dimension}"))
+        }
+        _ => Some(phrase),
+    }
+}
+
+/// The array and the dimension in `stride(a, 1)`.
+fn stride_of(formula: &str) -> Option<(&str, u32)> {
+    let (array, dimension) =
+        formula.strip_prefix("stride(")?.strip_suffix(')')?.split_once(", ")?;
+    Some((array, dimension.parse().ok().filter(|&dimension| dimension == 1)?))
+}
+
+/// One phrase for all that a written area must not meet.
+fn apart(areas: &[Area], pairs: &[(usize, usize)]) -> Vec<String> {
+    let tables = areas.iter().filter(|area| area.is_written && area.rows.is_some());
+    let mut phrases: Vec<String> =
+        tables.map(|area| format!("the rows of {} do not overlap", area.name)).collect();
+    let mut others: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for &(a, b) in pairs {
+        let (written, other) = if areas[a].is_written { (a, b) } else { (b, a) };
+        let (written, other) = (&*areas[written].name, &*areas[other].name);
+        match other {
+            _ if other != written => others.entry(written).or_default().push(other),
+            "an array" => others.entry(written).or_default().push("another"),
+            _ => phrases.push(format!("the parts of {written} do not overlap")),
+        }
+    }
+    for (written, mut others) in others {
+        const SIZES: &str = "the sizes and pointers";
+        if others.iter().filter(|other| other.starts_with(SIZES)).count() > 1 {
+            others.retain(|other| !other.starts_with(SIZES));
+            others.push("the sizes and pointers that the nest reads");
+        }
+        others.sort();
+        others.dedup();
+        let last = others.pop().unwrap_or_default();
+        let list = if others.is_empty() {
+            last.into()
+        } else {
+            format!("{} or {last}", others.join(", "))
+        };
+        phrases.push(format!("{written} does not overlap {list}"));
+    }
+    phrases
+}
+
+/// The two sides of a phrase such as `n >= 6`.
 fn lower_bound(phrase: &str) -> Option<(&str, i128)> {
     let (size, least) = phrase.split_once(" >= ")?;
     Some((size, least.parse().ok()?))
 }
 
-fn is_about_overflow(lifted: &Lifted, condition: Condition) -> bool {
-    lifted.algebra.polys_of(condition).iter().any(|poly| poly.offset().abs() >= HUGE)
+/// `a == b`, if `phrase` bounds `a` by `b` from one side and one of `all` does from the other.
+fn as_equality(phrase: &str, all: &[String]) -> Option<String> {
+    fn ordered(phrase: &str) -> Option<(&str, &str)> {
+        phrase.split_once(" >= ").or(phrase.split_once(" <= ").map(|(a, b)| (b, a)))
+    }
+    let (a, b) = ordered(phrase)?;
+    let mut sides = [a, b];
+    sides.sort_by_key(|side| (side.parse::<i128>().is_ok(), *side));
+    all.iter().any(|other| ordered(other) == Some((b, a))).then(|| sides.join(" == "))
 }

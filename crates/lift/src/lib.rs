@@ -7,7 +7,9 @@
 
 mod algebra;
 mod calls;
+mod culprits;
 mod exits;
+mod formulas;
 mod model;
 mod names;
 mod rejection;
@@ -21,6 +23,8 @@ use heddle_llvm::{Block, Function, Loop, Type, Value};
 use heddle_scop::Scop;
 
 pub use algebra::{Algebra, Condition, Definition, Literal, Monomial, Poly, Symbol};
+pub use formulas::operand;
+pub use names::name_of;
 pub use rejection::{Obstacle, Rejection};
 pub use steps::{Area, Rows, Step};
 pub use survey::{Survey, depth};

@@ -1,24 +1,16 @@
 //! What the user calls things.
 
-use heddle_llvm::{Opcode, Value};
+use heddle_llvm::Value;
+use heddle_scop::InputId;
 
-use crate::algebra::{Algebra, Condition, Definition, Literal, Poly, Symbol};
+use crate::algebra::{Algebra, Definition, Symbol};
+use crate::model::Base;
 use crate::variables::Named;
-
-/// How many minima, choices and divisions a description shows inside each other.
-const MOST_NESTED: usize = 4;
+use crate::{Lifted, Operand};
 
 /// The variable that `value` is, or is derived from.
-pub(crate) fn name_of(value: Value) -> Option<String> {
+pub fn name_of(value: Value) -> Option<String> {
     Named::of(value).map(|named| named.text)
-}
-
-/// Such as `(j + 1)`.
-fn shifted_name(definition: &Definition) -> Option<String> {
-    let Definition::Outer(value) = definition else { return None };
-    (value.opcode() == Some(Opcode::Add)).then_some(())?;
-    let (name, step) = (name_of(value.operand(0))?, value.operand(1).as_int()?);
-    Some(format!("({name} {} {})", if step < 0 { '-' } else { '+' }, step.unsigned_abs()))
 }
 
 /// `wanted` as an identifier that none of `taken` is.
@@ -48,70 +40,26 @@ impl Algebra<'_> {
         }
     }
 
-    /// An invariant polynomial in the user's names.
-    pub fn describe(&self, poly: &Poly) -> String {
-        self.describe_at(poly, 0)
-    }
-
-    fn describe_at(&self, poly: &Poly, depth: usize) -> String {
-        let mut text = String::new();
-        for (monomial, coefficient) in poly.terms().rev() {
-            let mut factors: Vec<String> = monomial
-                .factors()
-                .iter()
-                .map(|&symbol| self.describe_symbol(symbol, depth))
-                .collect();
-            if coefficient.abs() != 1 || factors.is_empty() {
-                factors.insert(0, coefficient.abs().to_string());
-            }
-            text += match (text.is_empty(), coefficient < 0) {
-                (true, false) => "",
-                (true, true) => "-",
-                (false, false) => " + ",
-                (false, true) => " - ",
-            };
-            text += &factors.join("*");
-        }
-        if text.is_empty() { "0".into() } else { text }
-    }
-
-    /// An invariant condition in the user's names.
-    pub fn describe_condition(&self, condition: Condition) -> String {
-        let Some(paths) = self.paths(condition) else { return "a test of the sizes".into() };
-        let describe = |(literal, holds): &(Literal, bool)| match literal {
-            Literal::AtLeastZero(poly) => {
-                let poly = if *holds { poly.clone() } else { poly.negated_constraint() };
-                let (more, less) = (poly.filter(|_, k| k > 0), -poly.filter(|_, k| k < 0));
-                match more.degree() {
-                    0 if more.is_zero() && less.offset() == 1 => {
-                        format!("{} < 0", self.describe(&(less - Poly::from(1))))
-                    }
-                    0 => format!("{} <= {}", self.describe(&less), self.describe(&more)),
-                    _ => format!("{} >= {}", self.describe(&more), self.describe(&less)),
-                }
-            }
-            Literal::Zero(poly, _) => {
-                format!("{} {} 0", self.describe(poly), if *holds { "==" } else { "!=" })
-            }
-            Literal::Data(value, _) => name_of(*value).unwrap_or("a flag".into()),
+    /// What a phrase calls the array at `base`.
+    pub(crate) fn array_phrase(&self, base: &Base) -> String {
+        let symbol = match base {
+            Base::Flat(symbol) | Base::Rows(symbol, _) => Some(*symbol),
+            Base::Alternating([first, _]) => self.base(first),
         };
-        let all = |path: &Vec<_>| path.iter().map(describe).collect::<Vec<_>>().join(" and ");
-        paths.iter().map(all).collect::<Vec<_>>().join(", or ")
+        symbol.and_then(|it| self.name(it)).map_or("an array".into(), |name| format!("`{name}`"))
     }
+}
 
-    fn describe_symbol(&self, symbol: Symbol, depth: usize) -> String {
-        let inside = |poly| self.describe_at(poly, depth + 1);
-        let call = |name, a, b| match depth {
-            MOST_NESTED.. => format!("{name}(...)"),
-            _ => format!("{name}({}, {})", inside(a), inside(b)),
-        };
-        match self.definition(symbol) {
-            Definition::Min(a, b) => call("min", a, b),
-            Definition::Quotient(a, b) => call("div", a, b),
-            Definition::Remainder(a, b) => call("mod", a, b),
-            Definition::Choice(_, a, b) => call("either", a, b),
-            definition => (self.name(symbol).or_else(|| shifted_name(definition)))
-                .unwrap_or_else(|| format!("v{}", symbol.index())),
+impl Lifted<'_> {
+    /// An input as the source spells it. For an address, this is its array.
+    pub fn input_name(&self, input: InputId) -> Option<String> {
+        match self.inputs.get(input.0)? {
+            Operand::Value(value) | Operand::Slot(value) => name_of(*value),
+            Operand::Poly(poly) => match self.algebra.base(poly) {
+                Some(base) => self.algebra.name(base),
+                None => self.algebra.describe(poly),
+            },
+            _ => None,
         }
     }
 }

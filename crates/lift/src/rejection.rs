@@ -2,6 +2,7 @@
 
 use heddle_llvm::Value;
 
+use crate::culprits::{self, Origin};
 use crate::names::name_of;
 
 /// The most instructions in a region.
@@ -86,27 +87,30 @@ impl Rejection {
         let callee = || quoted(self.culprit.and_then(Value::called_value), "a function");
         let array = || quoted(self.culprit.and_then(Value::address), "an array");
         match self.obstacle {
-            Obstacle::OpaqueCall => format!("it calls {}, whose effects are unknown", callee()),
+            Obstacle::OpaqueCall => culprits::call(self.culprit),
             Obstacle::ConvergentCall => format!("it calls {}, which is convergent", callee()),
             Obstacle::VectorLibraryCall => {
-                format!("it calls {}, whose vector version gives other bits", callee())
+                let callee = culprits::function(self.culprit);
+                format!("it calls {callee}, whose vector version gives other bits")
             }
             Obstacle::OrderedAccess => "it has a volatile or atomic operation".into(),
             Obstacle::UsesErrno => "it uses `errno` between calls that may set it".into(),
             Obstacle::UnsupportedOperation => {
-                let value = self
-                    .culprit
-                    .map(|c| if c.address().is_some() { c.accessed_type() } else { Some(c.ty()) });
-                match value.flatten() {
-                    Some(ty) => format!("it has an operation on `{ty}` that Heddle does not model"),
-                    None => "it has an operation that Heddle does not model".into(),
-                }
+                format!("it has {} that Heddle does not model", culprits::operation(self.culprit))
             }
             Obstacle::IrregularControl => {
                 "its jumps do not form nested loops with one way out".into()
             }
-            Obstacle::DataDependentExit => "data decides when a loop ends".into(),
-            Obstacle::DataDependentCheck => "data decides whether a check fails".into(),
+            Obstacle::DataDependentExit => match self.culprit.map(Origin::of) {
+                Some(Origin::Counters) => "Heddle cannot work out how often a loop runs".into(),
+                origin => format!("data decides when a loop ends{}", Origin::note(origin)),
+            },
+            Obstacle::DataDependentCheck => match self.culprit.map(Origin::of) {
+                Some(Origin::Counters) => {
+                    "Heddle cannot tell before the nest whether a check will fail".into()
+                }
+                origin => format!("data decides whether a check fails{}", Origin::note(origin)),
+            },
             Obstacle::NonAffineBound => "a loop's bound is not affine in the counters".into(),
             Obstacle::VaryingBase => format!("the base pointer of {} changes in the nest", array()),
             Obstacle::ConditionalLoad => format!(
@@ -119,32 +123,31 @@ impl Rejection {
             Obstacle::MixedElements => {
                 format!("{} is used with elements or rows of different sizes", array())
             }
-            Obstacle::OverlappingRows => format!("the rows of {} overlap each other", array()),
-            Obstacle::NeverApplies => "its assumptions could never all hold".into(),
+            Obstacle::OverlappingRows => format!(
+                "Heddle finds no way to read the subscripts of {} as rows that do not overlap each other",
+                array()
+            ),
+            Obstacle::NeverApplies => {
+                "the conditions that a fast path would need could never all hold".into()
+            }
             Obstacle::TooLarge(what, most) => format!("it has more than {most} {what}"),
-            Obstacle::BudgetSpent => "its analysis ran past the budget".into(),
+            Obstacle::BudgetSpent => {
+                "it is too intricate to analyse within the budget for compile time".into()
+            }
         }
     }
 
-    /// A change to the source or the flags that would help.
+    /// A change to the source or the flags that removes the obstacle and keeps the results.
     pub fn help(&self) -> Option<&'static str> {
         Some(match self.obstacle {
-            Obstacle::OpaqueCall => "let the compiler inline the call, or move it out of the nest",
-            Obstacle::VectorLibraryCall => "give the call a nest of its own, or drop -fveclib",
-            Obstacle::OrderedAccess => "move the operation out of the nest",
-            Obstacle::UsesErrno => "clear `errno` before the nest, and test it afterwards",
-            Obstacle::DataDependentExit | Obstacle::DataDependentCheck => {
-                "set a flag in the nest, and test it afterwards"
+            Obstacle::OpaqueCall => return culprits::help_with_call(self.culprit?),
+            Obstacle::VaryingBase => "keep the data in one array, or in one table of rows",
+            Obstacle::ConditionalLoad => {
+                "if it can always be read, read it into a local variable before the nest"
             }
-            Obstacle::NonAffineBound => {
-                "count by a constant step, up to a sum of sizes and counters"
-            }
-            Obstacle::VaryingBase => "index one array, or one table of rows",
-            Obstacle::ConditionalLoad => "read it into a local variable before the nest",
             Obstacle::UnboundedAccess => {
-                "declare the pointers `restrict`, or pass --assume-no-alias"
+                "if the arrays never overlap, declare the pointers `restrict` or pass --assume-no-alias"
             }
-            Obstacle::TooLarge(..) | Obstacle::BudgetSpent => "split the nest into smaller ones",
             _ => return None,
         })
     }

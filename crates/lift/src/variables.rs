@@ -33,14 +33,11 @@ impl Named {
         if value.is_constant() && value.const_opcode().is_none() {
             let text = heddle_report::demangle(&value.name());
             let short = text.rsplit("::").next().filter(|_| value.is_global_variable());
-            let text = short.unwrap_or(&text).to_owned();
+            // A static variable is called `function.name`, and a literal `.str.1`.
+            let text = short.unwrap_or(&text).rsplit('.').next().filter(|it| is_identifier(it));
+            let text = text.filter(|_| !value.name().starts_with(['.', '$']))?.to_owned();
             let target = value.debug_type().map(|ty| (ty, 0));
-            return (!text.is_empty()).then_some(Self {
-                text,
-                target,
-                depth: 0,
-                is_container: false,
-            });
+            return Some(Self { text, target, depth: 0, is_container: false });
         }
         let direct = best(value.bindings()).map(Self::bound);
         if direct.as_ref().is_some_and(|direct| direct.depth == 0) {
@@ -49,7 +46,8 @@ impl Named {
         let derived = steps.checked_sub(1).and_then(|steps| Self::derived(value, steps));
         let found = [direct, derived].into_iter().flatten().min_by_key(|named| named.depth);
         found.or_else(|| {
-            let text = Some(value.name()).filter(|name| value.is_argument() && !name.is_empty())?;
+            let text =
+                Some(value.name()).filter(|name| value.is_argument() && is_identifier(name))?;
             Some(Self { text, target: None, depth: 0, is_container: false })
         })
     }
@@ -112,6 +110,11 @@ impl Named {
         let target = ty.pointee().map(|pointee| (pointee, 0));
         Self { text, target, depth: self.depth, is_container }
     }
+}
+
+/// Compilers' own names have a dot, or are numbers with an underscore in front.
+fn is_identifier(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(char::is_alphabetic) && !name.contains('.')
 }
 
 /// The variable that holds `value` itself.

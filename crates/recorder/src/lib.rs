@@ -57,13 +57,15 @@ static MODULES: AtomicPtr<Module> = AtomicPtr::new(ptr::null_mut());
 pub unsafe extern "C" fn heddle_record(module: &'static Module) -> bool {
     static START: Once = Once::new();
     keeping_errno(|| {
+        if !objects::keep_loaded(ptr::from_ref(module).cast()) {
+            return false;
+        }
         let is_plain = env::var_os(PLAIN_VARIABLE).is_some_and(|it| !it.is_empty() && it != "0");
         START.call_once(|| {
             if log::create(unsafe { CStr::from_ptr(module.folder) }, is_plain) {
                 sampler::start();
             }
         });
-        objects::keep_loaded(ptr::from_ref(module).cast());
         objects::log_new();
         let address = ptr::from_ref(module).addr();
         _ = writeln!(Lines::new(), "module {:x} {address:x}", module.name);

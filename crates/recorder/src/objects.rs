@@ -9,15 +9,18 @@ use std::{fs, mem, ptr, slice};
 use crate::log;
 
 /// Keeps `dlclose` from unmapping the object at `address`, whose counters the handler reads.
-pub fn keep_loaded(address: *const c_void) {
+/// Returns false in a static executable, whose C library is not the one that this code has.
+pub fn keep_loaded(address: *const c_void) -> bool {
     unsafe {
         let mut object: libc::Dl_info = mem::zeroed();
-        if libc::dladdr(address, &mut object) != 0 {
+        let is_known = libc::dladdr(address, &mut object) != 0;
+        if is_known {
             let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
             libc::dlopen(object.dli_fname, flags);
             // The executable is not found by its name, and the program must not see that error.
             libc::dlerror();
         }
+        is_known
     }
 }
 

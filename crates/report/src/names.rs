@@ -30,10 +30,17 @@ pub fn is_library_file(path: &str) -> bool {
 
 /// Demangles a name of Rust, C++ or Fortran, and leaves any other as it is.
 pub fn demangle(name: &str) -> String {
+    let name = without_outlining(name);
     if let Ok(rust) = rustc_demangle::try_demangle(name) {
         return format!("{rust:#}");
     }
     cxx(name).or_else(|| fortran(name)).unwrap_or_else(|| name.to_owned())
+}
+
+/// The function that an OpenMP region was written in, given the name of the one made from it.
+pub fn without_outlining(name: &str) -> &str {
+    let end = [".omp_outlined", "..omp_par"].iter().filter_map(|mark| name.find(mark)).min();
+    &name[..end.filter(|&end| end > 0).unwrap_or(name.len())]
 }
 
 fn cxx(name: &str) -> Option<String> {
@@ -61,6 +68,8 @@ mod tests {
             ("_ZN5crate6kernel17h0123456789abcdefE", "crate::kernel"),
             ("_QMgridPrelax", "grid::relax"),
             ("_QQmain", "main"),
+            ("_Z4stepPd.omp_outlined_debug__.3", "step"),
+            ("_QMgridPrelax..omp_par.1", "grid::relax"),
         ] {
             assert_eq!(demangle(mangled), plain);
         }

@@ -13,7 +13,7 @@ use crate::toolchain::Tool;
 /// A file in a folder of verdicts. It holds the last warning about a build below `-O2`.
 const NOT_OPTIMIZED: &str = "not-optimized.txt";
 
-/// Adds the debug information that samples need, and warns if Heddle will see no loop.
+/// Asks for the names and lines that verdicts and samples need, and warns if Heddle will see no loop.
 pub fn adapt(tool: Tool, options: &Options, mut arguments: Vec<OsString>) -> Vec<OsString> {
     if !options.keeps_verdicts() {
         return arguments;
@@ -36,15 +36,16 @@ pub fn adapt(tool: Tool, options: &Options, mut arguments: Vec<OsString>) -> Vec
             _ = write_at_once(&folder.join(NOT_OPTIMIZED), warning.as_bytes());
         }
     }
-    if options.record_profile.is_some() {
-        let flags: &[&str] = match tool {
-            Tool::Rustc => &["-Cdebuginfo=2", "-Cstrip=none", "-Csplit-debuginfo=off"],
-            Tool::Fc => &["-g"],
-            _ => &["-g", "-gno-split-dwarf"],
-        };
-        let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
-        arguments.splice(end..end, flags.iter().map(OsString::from));
-    }
+    let flags: &[&str] = match (tool, options.record_profile.is_some()) {
+        (Tool::Rustc, true) => &["-Cdebuginfo=2", "-Cstrip=none", "-Csplit-debuginfo=off"],
+        (Tool::Fc, true) => &["-g"],
+        (_, true) => &["-g", "-gno-split-dwarf"],
+        (Tool::Rustc | Tool::Fc, false) => &[],
+        // This gives the names of parameters, and leaves the object as it is.
+        (_, false) => &["-fno-discard-value-names"],
+    };
+    let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+    arguments.splice(end..end, flags.iter().map(OsString::from));
     arguments
 }
 

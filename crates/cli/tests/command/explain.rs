@@ -84,7 +84,7 @@ fn loops_and_guards_speak_in_the_names_of_the_source() {
     let fortran = fortran.replace("(n, n)", "(:, :)").replace("k = 1, n", "k = 1, size(a, 2)");
     let scratch = Scratch::with(&[("a.cpp", cxx), ("b.f90", &fortran), ("c.rs", RUST)]);
     for (file, access, size) in [
-        ("a.cpp", "out_cells[row][column]", "x.columns"),
+        ("a.cpp", "out.cells[row][column]", "x.columns"),
         ("b.f90", "b[j][k]", "size(a, 2)"),
         ("c.rs", "c[i][j] += a[i][k] * b[k][j]", "c.len >= n*n"),
     ] {
@@ -121,7 +121,6 @@ fn a_recurrence_or_a_callee_in_the_way_is_named() {
     let scratch = Scratch::with(&[("a.c", sum), ("b.cpp", &call)]);
     let verdicts = explain(&scratch, "a.c b.cpp");
     assert_has(&verdicts[0].reason, "`total` reads what an earlier iteration of `j` wrote");
-    assert_has(verdicts[0].help.as_ref().unwrap(), "-fassociative-math");
     assert_has(&verdicts[1].reason, "`tables::lookup`");
 }
 

@@ -53,7 +53,7 @@ fn an_imported_interchange_changes_the_loops_and_not_the_result() {
         assert_eq!((result.stdout.as_str(), result.counted_runs()), ("24 36\n", (1, 0)));
         let verdicts = program.verdicts(&["--import-jscop", "my models"]);
         let loops = verdicts.iter().find_map(|verdict| verdict.loops.as_ref()).unwrap();
-        let loops = loops.replace("i0", "i").replace("i1", "j");
+        let loops = loops.replace("#1", "i").replace("#2", "j");
         assert!(loops.lines().zip(order).all(|(line, head)| line.contains(head)), "{loops}");
     }
     // Only along a row can LLVM vectorize the emitted inner loop with plain vector stores.

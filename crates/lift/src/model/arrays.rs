@@ -34,7 +34,6 @@ pub(crate) struct Member {
 
 /// The memory that one array takes.
 pub(crate) struct Footprint {
-    pub array: ArrayId,
     pub base: Base,
     pub members: Vec<Member>,
     pub is_written: bool,
@@ -267,6 +266,6 @@ impl Modeler<'_, '_> {
             most: &member.offset + i128::from(member.reference.ty.bytes() - 1),
         });
         let is_written = members.iter().any(|member| member.reference.writes);
-        Ok(Footprint { array, base, members, is_written, bytes, spans, size })
+        Ok(Footprint { base, members, is_written, bytes, spans, size })
     }
 }

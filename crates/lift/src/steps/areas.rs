@@ -221,7 +221,7 @@ impl Planner<'_, '_, '_> {
             fits
         });
         if !is_proved {
-            let name = self.modeler.model.scop[footprint.array].name.clone();
+            let name = self.modeler.algebra.array_phrase(&footprint.base);
             self.steps.insert(Step::Separate {
                 name,
                 spans: footprint.spans.clone(),
@@ -232,7 +232,7 @@ impl Planner<'_, '_, '_> {
 
     fn array_uses(&mut self, footprint: &Footprint) -> Result<Vec<Use>, Rejection> {
         let Footprint { base, members, is_written, bytes, .. } = footprint;
-        let name = format!("`{}`", self.modeler.model.scop[footprint.array].name);
+        let name = self.modeler.algebra.array_phrase(base);
         let instructions: Vec<Value> =
             members.iter().map(|member| member.reference.instruction).collect();
         let used = |start: Poly, base, rows: Option<Rows>| {

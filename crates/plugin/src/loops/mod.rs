@@ -13,6 +13,7 @@ mod nest;
 mod pragmas;
 mod recording;
 mod sequences;
+mod shared_counters;
 mod source;
 mod summary;
 pub mod switches;

@@ -113,7 +113,7 @@ impl Nest<'_> {
             }
             None => {
                 let chosen = self.choose(isl, &normal, settings, self.is_in_fallback);
-                chosen.map_err(|declined| self.explain(declined, isl, &normal))?
+                chosen.map_err(|declined| self.explain(declined, isl, &normal, &lifted))?
             }
         };
         Ok((Versions::new(isl, lifted, &normal, candidates)?, is_imported))
@@ -189,13 +189,19 @@ impl Nest<'_> {
         heddle_lift::depth(self.outermost) < 2 && !self.options.force
     }
 
-    fn explain(&self, declined: Declined, isl: &Context, normal: &Scop) -> Refusal {
+    fn explain(
+        &self,
+        declined: Declined,
+        isl: &Context,
+        normal: &Scop,
+        lifted: &Lifted,
+    ) -> Refusal {
         let is_read = self.options.keeps_verdicts() || self.function().context().wants_remarks();
         if declined != Declined::NoGain || !is_read {
             return declined.into();
         }
         let mut verdict = Refusal::from(declined).verdict(self.source);
-        details::add_recurrence(&mut verdict, isl, normal);
+        details::add_recurrence(&mut verdict, isl, normal, lifted);
         if self.is_single() && verdict.reason == Declined::NoGain.to_string() {
             return Refusal::unchanged(SINGLE_LOOP);
         }

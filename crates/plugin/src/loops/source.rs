@@ -1,9 +1,12 @@
 //! Where a nest was written.
 
+use std::collections::HashSet;
 use std::iter::successors;
 
-use heddle_llvm::{DebugLocation, Function, Loop, Value};
-use heddle_report::{Frame, Outcome, Verdict, demangle, is_dependency_file, is_library_file};
+use heddle_llvm::{DebugLocation, Function, Loop, Opcode, Value};
+use heddle_report::{
+    Frame, Outcome, Verdict, demangle, is_dependency_file, is_library_file, without_outlining,
+};
 
 pub struct Source {
     pub location: Option<DebugLocation>,
@@ -29,8 +32,10 @@ impl Source {
                     symbol = function.name();
                 }
                 // Only the debug information knows that Fortran's `solve_` is `solve`.
-                let readable = Some(demangle(&symbol)).filter(|name| *name != symbol);
-                let function = readable.unwrap_or_else(|| at.function_name());
+                let readable =
+                    Some(demangle(&symbol)).filter(|name| name != without_outlining(&symbol));
+                let function =
+                    readable.unwrap_or_else(|| without_outlining(&at.function_name()).into());
                 Frame { function, file: at.path(), line: at.line() }
             })
             .collect();
@@ -100,5 +105,16 @@ fn start_outside(nest: Loop, is_foreign: fn(&str) -> bool) -> Option<DebugLocati
         let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());
         nest.location().into_iter().chain(instructions.filter_map(Value::location))
     };
+    let tested = || tested().and_then(|at| own(around_the_stores(nest, at)));
     recorded.or_else(tested).or_else(|| any().find_map(own))
+}
+
+/// The test of a `for` lies in its iterator's `next`, but the loop lies where its body does.
+fn around_the_stores(nest: Loop, test: DebugLocation) -> DebugLocation {
+    let frames = |at| successors(Some(at), |at: &DebugLocation| at.inlined_at());
+    let instructions = nest.blocks().into_iter().flat_map(|block| block.instructions());
+    let stores = instructions.filter(|it| it.opcode() == Some(Opcode::Store));
+    let calls: HashSet<_> =
+        stores.filter_map(Value::location).flat_map(frames).map(|at| at.inlined_at()).collect();
+    frames(test).find(|at| calls.contains(&at.inlined_at())).unwrap_or(test)
 }

@@ -17,8 +17,10 @@ pub fn verdict(source: &Source, readings: &[(&Versions, &Reading)]) -> Verdict {
     let (first, tests) = &versions.leaves[0];
     let others = versions.leaves[1..].iter().filter(|(it, _)| it.needs == first.needs);
     let Version { scop, plan, .. } = &first.version;
+    let named = |scop| details::in_source_names(scop, &versions.lifted);
+    let scop = &named(scop);
 
-    let (mut loops, mut thresholds) = (plan.pseudo_code(scop), plan.thresholds.clone());
+    let (mut loops, mut thresholds) = (details::pseudo_code(plan, scop), plan.thresholds.clone());
     for (other, _) in others {
         let Version { scop, plan, .. } = &other.version;
         let is_shared =
@@ -31,7 +33,9 @@ pub fn verdict(source: &Source, readings: &[(&Versions, &Reading)]) -> Verdict {
             thresholds = shared;
         }
         loops += &format!("or, if {case}:\n");
-        loops.extend(plan.pseudo_code(scop).lines().map(|line| format!("  {line}\n")));
+        loops.extend(
+            details::pseudo_code(plan, &named(scop)).lines().map(|line| format!("  {line}\n")),
+        );
     }
     let mut guard = heddle_guard::describe(&versions.lifted, &thresholds);
     let of_data = tests.iter().filter(|test| matches!(test, Test::Dense(..) | Test::Proof(_)));
@@ -48,7 +52,7 @@ pub fn verdict(source: &Source, readings: &[(&Versions, &Reading)]) -> Verdict {
     let is_alone = named.len() == 1 && reading.leaves[0].1.is_empty();
     Verdict {
         guard,
-        loops: Some(details::with_legend(loops, &versions.lifted)),
+        loops: Some(loops),
         tiles: tiles(scop, plan),
         fast_paths: if is_alone { Vec::new() } else { named },
         ..source.verdict(Outcome::Optimized, plan.summary())

@@ -14,6 +14,7 @@ use heddle_llvm::{Analyses, Block, Function, Loop, Module, RemarkKind};
 use heddle_report::{CodeKey, Frame, MappedNest, Options, Outcome, Verdict, write_at_once};
 
 use super::recording;
+use super::shared_counters::SharedCounters;
 use super::source::Source;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +35,7 @@ pub struct Seen {
     code: Vec<CodeKey>,
     /// The functions that were generated for it.
     generated: Vec<CodeKey>,
+    shared_counters: SharedCounters,
     /// None if it was not tried.
     verdict: Option<Verdict>,
 }
@@ -89,6 +91,7 @@ impl Verdicts {
             source,
             children,
             generated: Vec::new(),
+            shared_counters: SharedCounters::of(one),
             verdict: None,
         };
         self.loops.push(new);
@@ -99,9 +102,10 @@ impl Verdicts {
 
     /// Notes what became of the loop at `header`. The functions that have appeared since the last
     /// optimized nest are its fast paths; if there are none, it was fused with that nest.
-    pub fn add(&mut self, header: Block, verdict: Verdict) {
+    pub fn add(&mut self, header: Block, mut verdict: Verdict) {
         let Some(id) = self.by_header.get(&header) else { return };
         let seen = &mut self.loops[id.0];
+        seen.shared_counters.blame(&mut verdict);
         if let Some((known, latest)) = &mut self.functions
             && verdict.verdict == Outcome::Optimized
         {
