@@ -132,6 +132,11 @@ impl<'ctx> Relation<'ctx> {
         self.map.context.truth(unsafe { isl_map_is_equal(ours.raw, theirs.raw) })
     }
 
+    /// Its part on the set `domain`.
+    pub fn within(&self, domain: &Relation) -> Result<Self, Error> {
+        Ok(Self { map: self.restricted(domain)?, target: self.target.clone() })
+    }
+
     /// One expression an output, if a single such list gives the relation on all of `domain`.
     pub fn as_function(&self, domain: &Relation) -> Result<Option<Vec<Floor>>, Error> {
         let context = self.map.context;

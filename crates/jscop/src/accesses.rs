@@ -59,8 +59,7 @@ fn replacement(
     })?;
     let is_effect = [old.array, array].iter().any(|&array| scop[array].storage == Storage::Effect);
     require(!is_effect, || "the accesses that keep calls in order cannot change".into())?;
-    let subscripts =
-        matched.function(id, new)?.into_iter().map(subscript).collect::<Result<Vec<_>, _>>()?;
+    let subscripts = subscripts(matched, id, new)?;
     if matches!(scop[array].storage, Storage::Alternating(_)) {
         let is_binary = match &subscripts[0] {
             Subscript::Affine(position) => matches!(position.as_constant(), Some(0 | 1)),
@@ -71,6 +70,14 @@ fn replacement(
         })?;
     }
     Ok(Access { array, subscripts })
+}
+
+pub(crate) fn subscripts(
+    matched: &Matched,
+    id: StatementId,
+    relation: &Relation,
+) -> Result<Vec<Subscript>, Problem> {
+    matched.function(id, relation)?.into_iter().map(subscript).collect()
 }
 
 fn subscript(Expression { affine, quotients }: Expression) -> Result<Subscript, Problem> {

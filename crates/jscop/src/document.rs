@@ -28,6 +28,7 @@ pub struct Document {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) location: Option<String>,
     pub(crate) context: String,
+    #[serde(default)]
     pub(crate) arrays: Vec<ArrayEntry>,
     pub(crate) statements: Vec<StatementEntry>,
 }
@@ -59,6 +60,13 @@ pub(crate) struct AccessEntry {
     #[serde(default)]
     pub kind: String,
     pub relation: String,
+}
+
+impl ArrayEntry {
+    /// None for a size such as `*` or `%n`.
+    pub fn numeric_sizes(&self) -> impl Iterator<Item = Option<i64>> {
+        self.sizes.iter().map(|size| size.as_i64().or_else(|| size.as_str()?.trim().parse().ok()))
+    }
 }
 
 /// What is read first, so that a later format is named as such whatever else it changes.

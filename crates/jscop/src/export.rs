@@ -4,7 +4,7 @@ use heddle_scop::{Affine, Array, Scop, Statement, Storage, Stride};
 
 use crate::Document;
 use crate::document::{AccessEntry, ArrayEntry, FORMAT_VERSION, StatementEntry};
-use crate::names::{Names, type_name};
+use crate::names::{Names, text_of, type_name};
 
 impl Document {
     /// Describes `scop`, which is called `name` and was written at `location`.
@@ -22,10 +22,9 @@ impl Document {
                 kind: kind.to_string(),
                 relation: names.access(scop, id, access),
             };
-            let counters = (0..scop[id].depth()).map(|depth| format!("i{depth}")).collect();
             StatementEntry {
                 name: names.statements[id.0].clone(),
-                text: Some(scop.printer_with(counters).statement(&scop[id])),
+                text: Some(text_of(scop, id)),
                 domain: Some(names.domain(scop, id)),
                 schedule: names.schedule(scop, id, &time),
                 accesses: accesses.map(entry).collect(),

@@ -7,8 +7,8 @@ use heddle_plan::Plan;
 use heddle_scop::{Affine, Array, ArrayId, Scop, StatementId, Storage, Type};
 
 use crate::document::{ArrayEntry, BUDGET, parse_relation, parse_set};
-use crate::names::{ArrayName, Names, type_name};
-use crate::{At, Document, Problem, Refusal, accesses, require, schedule};
+use crate::names::{ArrayName, Names, text_of, type_name};
+use crate::{At, Document, Problem, Refusal, accesses, alignment, require, schedule};
 
 /// With these limits, no product of a factor and a counter comes near 2^63.
 const LARGEST_FACTOR: u64 = 1 << 12;
@@ -24,7 +24,19 @@ pub struct Imported {
     pub plan: Plan,
 }
 
+/// How many bytes past its base pointer each array starts, where that is a constant. Polly counts
+/// subscripts from the pointer.
+#[derive(Clone, Debug, Default)]
+pub struct Origins(pub BTreeMap<ArrayId, i64>);
+
+impl Origins {
+    pub(crate) fn of(&self, array: ArrayId) -> Option<i64> {
+        self.0.get(&array).copied()
+    }
+}
+
 /// A nest, under the names that a file gives its parts.
+#[derive(Clone)]
 pub(crate) struct Matched<'a> {
     pub isl: &'a Context,
     pub scop: Scop,
@@ -47,7 +59,41 @@ pub(crate) struct Quotient {
 
 impl Document {
     /// Applies the file to `scop`.
-    pub fn import(&self, isl: &Context, scop: &Scop) -> Result<Imported, Refusal> {
+    pub fn import(
+        &self,
+        isl: &Context,
+        scop: &Scop,
+        origins: &Origins,
+    ) -> Result<Imported, Refusal> {
+        let by_meaning = || {
+            isl.start_phase(BUDGET);
+            alignment::import(self, isl, scop, origins)
+        };
+        if !self.is_heddles() {
+            by_meaning()
+        } else if self.shows_other_statements(scop) {
+            by_meaning().or_else(|_| self.import_as_exported(isl, scop))
+        } else {
+            self.import_as_exported(isl, scop)
+        }
+    }
+
+    /// Whether the file has one of the fields that only Heddle writes.
+    pub(crate) fn is_heddles(&self) -> bool {
+        let is_marked =
+            self.format_version.is_some() || self.statements.iter().any(|it| it.text.is_some());
+        is_marked && !self.arrays.is_empty()
+    }
+
+    /// Another release may have ordered the reads or counted the loops in its own way.
+    fn shows_other_statements(&self, scop: &Scop) -> bool {
+        let ours: Vec<String> = scop.statement_ids().map(|id| text_of(scop, id)).collect();
+        let mut theirs = self.statements.iter().filter_map(|entry| entry.text.as_ref());
+        theirs.any(|text| !ours.contains(text))
+    }
+
+    /// Takes each access for the one that was exported in its place.
+    fn import_as_exported(&self, isl: &Context, scop: &Scop) -> Result<Imported, Refusal> {
         isl.start_phase(BUDGET);
         let mut matched = Matched { isl, scop: scop.clone(), names: Names::new(scop) };
         matched.match_parameters(&self.context).at("context")?;
@@ -79,7 +125,7 @@ fn pair_exactly(kind: &str, ours: &[&str], theirs: &[&str]) -> Result<Vec<usize>
     Ok(pair(ours, theirs))
 }
 
-fn miscount(kind: &str, ours: &[&str], theirs: usize) -> Problem {
+pub(crate) fn miscount(kind: &str, ours: &[&str], theirs: usize) -> Problem {
     format!("the file has {theirs} {kind}, and the nest has {} ({})", ours.len(), ours.join(", "))
 }
 
@@ -88,7 +134,16 @@ impl<'a> Matched<'a> {
         let theirs = parse_set(self.isl, context)?.parameters();
         let borrowed: Vec<&str> = theirs.iter().map(String::as_str).collect();
         let places = pair_exactly("parameters", &self.names.parameter_names(), &borrowed)?;
-        for (&id, place) in self.names.parameters.iter().zip(places) {
+        self.rename_parameters(&theirs, &places)
+    }
+
+    /// Gives each parameter the name at its place in `theirs`.
+    pub fn rename_parameters(
+        &mut self,
+        theirs: &[String],
+        places: &[usize],
+    ) -> Result<(), Problem> {
+        for (&id, &place) in self.names.parameters.iter().zip(places) {
             let name = &theirs[place];
             let is_reserved =
                 name.strip_prefix(['i', 'o']).is_some_and(|n| n.parse::<u32>().is_ok());
@@ -134,9 +189,8 @@ impl<'a> Matched<'a> {
     }
 
     /// A new array is a temporary, so the plan stores just what its accesses reach.
-    fn add_array(&mut self, entry: &ArrayEntry, element: Type) -> Result<ArrayId, Problem> {
-        for size in &entry.sizes {
-            let number = size.as_u64().or_else(|| size.as_str()?.trim().parse().ok());
+    pub fn add_array(&mut self, entry: &ArrayEntry, element: Type) -> Result<ArrayId, Problem> {
+        for (size, number) in entry.sizes.iter().zip(entry.numeric_sizes()) {
             require(number > Some(0), || format!("a new array needs positive sizes, not {size}"))?;
         }
         let (name, storage) = (entry.name.clone(), Storage::Temporary(element));
@@ -218,7 +272,7 @@ fn numerator(floor: &Floor, parameters: &[Affine]) -> Result<Affine, Problem> {
     Ok(terms.fold(Affine::constant(floor.constant), |sum, (term, &factor)| sum + term * factor))
 }
 
-fn element_type(name: &str) -> Result<Type, Problem> {
+pub(crate) fn element_type(name: &str) -> Result<Type, Problem> {
     let integers = [1, 8, 16, 32, 64].map(Type::Integer).into_iter();
     let mut types = integers.chain([Type::Float, Type::Double, Type::Pointer]);
     types

@@ -3,6 +3,7 @@
 //! Invariant: an import gives a `Scop` and a plan, and proves nothing. The checker does.
 
 mod accesses;
+mod alignment;
 mod document;
 mod export;
 mod import;
@@ -10,7 +11,7 @@ mod names;
 mod schedule;
 
 pub use document::{Document, LARGEST_FILE};
-pub use import::Imported;
+pub use import::{Imported, Origins};
 pub use names::file_name;
 
 /// Why a file is not taken.

@@ -26,6 +26,7 @@ pub fn file_name(function: &str, number: usize) -> String {
     format!("{stem}___loop{number}.jscop")
 }
 
+#[derive(Clone)]
 pub(crate) struct Names {
     /// Those that bounds and subscripts use.
     pub parameters: BTreeSet<ParameterId>,
@@ -37,6 +38,7 @@ pub(crate) struct Names {
     pub statements: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct ArrayName {
     pub name: String,
     pub element: Type,
@@ -100,6 +102,11 @@ impl Names {
         self.braces(&(self.instance(scop, id) + &self.conditions(constraints)))
     }
 
+    /// All values of the statement's counters, for the parameters that the guard admits.
+    pub fn admitted_space(&self, scop: &Scop, id: StatementId) -> String {
+        self.braces(&(self.instance(scop, id) + &self.conditions(self.known(scop))))
+    }
+
     pub fn schedule(&self, scop: &Scop, id: StatementId, time: &[Affine]) -> String {
         let time: Vec<String> = time.iter().map(|row| self.affine(row)).collect();
         self.braces(&format!("{} -> [{}]", self.instance(scop, id), time.join(", ")))
@@ -157,6 +164,12 @@ impl Names {
 pub(crate) fn typed_accesses(statement: &Statement) -> impl Iterator<Item = (&Access, Type)> {
     let writes = statement.stores.iter().map(|store| (store.value, &store.access));
     statement.reads().chain(writes).map(|(value, access)| (access, statement.values[value].ty))
+}
+
+/// A statement as pseudo-code, for the reader of a file.
+pub(crate) fn text_of(scop: &Scop, id: StatementId) -> String {
+    let counters = (0..scop[id].depth()).map(|depth| format!("i{depth}")).collect();
+    scop.printer_with(counters).statement(&scop[id])
 }
 
 /// LLVM's name for a type.

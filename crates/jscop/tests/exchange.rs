@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use heddle_isl::Context;
-use heddle_jscop::{Document, Imported, LARGEST_FILE, file_name};
+use heddle_jscop::{Document, Imported, LARGEST_FILE, Origins, file_name};
 use heddle_plan::Tree;
 use heddle_scop::{Instance, Machine, Scop, Variable};
 
@@ -24,7 +24,8 @@ fn export(source: &str) -> (Scop, String) {
 fn import(scop: &Scop, json: &str) -> Result<Imported, String> {
     let isl = Context::new();
     let document = Document::parse(&isl, json).map_err(|refusal| refusal.to_string())?;
-    let imported = document.import(&isl, scop).map_err(|refusal| refusal.to_string())?;
+    let origins = Origins(scop.array_ids().map(|array| (array, 0)).collect());
+    let imported = document.import(&isl, scop, &origins).map_err(|refusal| refusal.to_string())?;
     heddle_check::check(&isl, &imported.scop, imported.plan.clone())
         .map_err(|why| why.to_string())?;
     Ok(imported)
@@ -122,6 +123,21 @@ fn parts_match_by_name_and_otherwise_by_position() {
     for json in [reordered, renamed] {
         assert_eq!(import(&scop, &json).unwrap().scop, scop);
     }
+}
+
+#[test]
+fn a_file_from_a_release_that_modelled_the_nest_otherwise_keeps_its_meaning() {
+    let declarations = "double a[n][n], b[n][n], c[n][n];";
+    let (_, old) = export(&format!(
+        "{declarations} for i in 0..n {{ for j in 0..n {{ c[i + 1][j] = b[i + 1][j] + a[i][j] }} }}"
+    ));
+    let (scop, _) = export(&format!(
+        "{declarations} for i in 1..n + 1 {{ for j in 0..n {{ c[i][j] = a[i - 1][j] + b[i][j] }} }}"
+    ));
+    let imported = import(&scop, &old.replace("-> [i0, i1]", "-> [i1, i0]")).unwrap();
+    let parameters = scop.parameter_values(&[("n", 4)]);
+    assert_eq!(imported.scop.run(&parameters, 1), scop.run(&parameters, 1));
+    assert_eq!(order(&imported, &parameters)[1].counters, [1, 0]);
 }
 
 #[test]

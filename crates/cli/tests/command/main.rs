@@ -13,6 +13,7 @@ mod install;
 mod invocations;
 mod jscop;
 mod launchers;
+mod pollys_files;
 mod profile;
 mod profit;
 mod reductions;

@@ -7,10 +7,11 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use heddle_isl::Context;
-use heddle_jscop::{Document, Imported, LARGEST_FILE, file_name};
+use heddle_jscop::{Document, Imported, LARGEST_FILE, Origins, file_name};
+use heddle_lift::{Lifted, Operand};
 use heddle_llvm::{Block, Loop};
 use heddle_report::Options;
-use heddle_scop::Scop;
+use heddle_scop::{ArrayId, Scop, Storage};
 
 use super::nest::{Nest, Refusal};
 
@@ -39,7 +40,12 @@ impl Nest<'_> {
     }
 
     /// What the user's file for this nest asks for, if there is one.
-    pub fn import(&self, isl: &Context, scop: &Scop) -> Result<Option<Imported>, Refusal> {
+    pub fn import(
+        &self,
+        isl: &Context,
+        lifted: &Lifted,
+        scop: &Scop,
+    ) -> Result<Option<Imported>, Refusal> {
         let Some(folder) = &self.options.import_jscop else { return Ok(None) };
         let file = match File::open(self.imported_file()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && folder.is_dir() => {
@@ -49,7 +55,8 @@ impl Nest<'_> {
         };
         let text = file.and_then(|file| io::read_to_string(file.take(LARGEST_FILE as u64 + 1)));
         let text = text.map_err(|error| self.refuse_import(error))?;
-        let imported = Document::parse(isl, &text).and_then(|file| file.import(isl, scop));
+        let origins = origins(lifted, scop);
+        let imported = Document::parse(isl, &text).and_then(|it| it.import(isl, scop, &origins));
         imported.map(Some).map_err(|refusal| self.refuse_import(refusal))
     }
 
@@ -67,4 +74,14 @@ impl Nest<'_> {
     fn file_name(&self) -> String {
         file_name(&self.outermost.header().function().name(), self.number)
     }
+}
+
+fn origins(lifted: &Lifted, scop: &Scop) -> Origins {
+    let origin = |array: ArrayId| {
+        let Storage::Flat(base) = scop[array].storage else { return None };
+        let Operand::Poly(address) = lifted.inputs.get(base.0)? else { return None };
+        address.without_offset().as_symbol()?;
+        Some((array, i64::try_from(address.offset()).ok()?))
+    };
+    Origins(scop.array_ids().filter_map(origin).collect())
 }

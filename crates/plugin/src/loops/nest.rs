@@ -99,7 +99,7 @@ impl Nest<'_> {
         if !self.is_in_fallback {
             self.export(&normal);
         }
-        let imported = self.import(isl, &normal)?;
+        let imported = self.import(isl, &lifted, &normal)?;
         let is_imported = imported.is_some();
         let candidates = match imported {
             _ if lifted.needs_heap() && !settings.heap => return Err(Declined::NeedsHeap.into()),
