@@ -23,6 +23,49 @@ pub struct Program {
     pub exclusive: bool,
     /// Whether sums may be reordered. The data are then whole numbers, which add exactly.
     pub reassociates: bool,
+    pub habits: Habits,
+}
+
+/// What numeric libraries do in place of the plain spelling. Fortran has none of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Habits {
+    /// Rectangular nests are one loop, for at most so many counters.
+    pub flattens: Option<(Flattening, usize)>,
+    /// In C, a strided array has a stride in bytes for each dimension.
+    pub counts_bytes: bool,
+    /// Innermost loops have a copy for a step of one.
+    pub tests_strides: bool,
+    /// A failed bounds check returns.
+    pub reports_errors: bool,
+}
+
+/// How one loop finds the counters of a nest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flattening {
+    /// It carries them, and counts the iterations apart.
+    Counted,
+    /// The same, but it may stop within the last row.
+    Unfinished,
+    /// It carries them, and ends when the slowest does.
+    Breaking,
+    /// It divides the number of its iteration.
+    Dividing,
+}
+
+impl Habits {
+    fn pick(language: Language, random: &mut Random) -> Self {
+        use Flattening::{Breaking, Counted, Dividing, Unfinished};
+        if language == Language::Fortran || !random.percent(30) {
+            return Self::default();
+        }
+        let flat = (random.pick(&[Counted, Counted, Unfinished, Breaking, Dividing]), random.pick(&[2, 2, 3]));
+        Self {
+            flattens: random.percent(60).then_some(flat),
+            counts_bytes: language != Language::Rust && random.percent(50),
+            tests_strides: random.percent(50),
+            reports_errors: random.percent(50),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +114,8 @@ pub enum Layout {
     Shaped,
     /// The first member of an array of pairs.
     Records,
+    /// Structures of three narrow fields, which are read and written whole.
+    Pixels,
     /// A table of rows.
     Table,
     /// A matrix class around a vector.
@@ -143,6 +188,7 @@ impl Program {
                 Language::Fortran => true,
             },
             reassociates: false,
+            habits: Habits::pick(language, &mut Random::new(seed, "habits")),
         };
         program.choose_arrays(random)?;
         program.reassociates =
@@ -170,9 +216,11 @@ impl Program {
             Language::Fortran => &[Layout::Shaped, Layout::Shaped, Layout::Strided],
         };
         let usual = random.seldom(Layout::Flat, 55, layouts);
+        let has_views = self.habits.counts_bytes || self.habits.tests_strides;
+        let usual = if has_views && usual == Layout::Flat { Layout::Strided } else { usual };
         let (mixed, passed) = (random.percent(20), random.percent(40));
         let checked = self.language == Language::Rust
-            || (self.language != Language::Fortran && random.percent(15));
+            || (self.language != Language::Fortran && (random.percent(15) || self.habits.reports_errors));
         let lookups = nest::collect(&self.body, |part| match part {
             Part::Index(Index::Lookup(access)) => Some(access.array),
             _ => None,
@@ -202,6 +250,10 @@ impl Program {
             };
             let lengths = extents.iter().skip(1).map(length).collect();
             let element = if lookups.contains(&number) { I32 } else { element };
+            let is_pixel = matches!(element, U8 | I16)
+                && matches!(self.language, Language::C | Language::Cxx)
+                && (layout == Layout::Records || (layout == Layout::Flat && self.seed.is_multiple_of(3)));
+            let layout = if is_pixel { Layout::Pixels } else { layout };
             self.arrays.push((!extents.is_empty()).then_some(Array {
                 element,
                 layout,

@@ -169,6 +169,7 @@ impl Place {
         }
         let step = match layout {
             Layout::Records => 2,
+Layout::Pixels => 3,
             Layout::Strided
                 if !fortran && program.counter.signed && !checked && random.percent(15) =>
             {
@@ -185,7 +186,7 @@ impl Place {
         let span = match layout {
             _ if extents.contains(&0) && *layout != Layout::Table => 0,
             Layout::Table => lengths[0] * lengths[1],
-            Layout::Records => (last + 1) * step,
+            Layout::Records | Layout::Pixels => (last + 1) * step,
             _ => last * i64::abs(step) + 1,
         };
         let mut count = if *layout == Layout::Table { lengths[1] } else { span };

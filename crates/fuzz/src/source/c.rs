@@ -52,11 +52,15 @@ impl Dialect for C {
         if uses_vectors(printer.program) {
             call += " catch (std::out_of_range &error) { return std::hash<std::string_view>()(error.what()); }";
         }
+        let report = match printer.program.habits.reports_errors {
+            true => "  return;\nerror:\n  note_error(1, 0);\n",
+            false => "",
+        };
         let pragma =
             if printer.program.reassociates { "#pragma clang fp reassociate(on)\n" } else { "" };
         format!(
-            "{before}__attribute__((noinline)) void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n  __auto_type cursor = ({})0 + 0;\n{}}}\n\
-             ENTRY long p{seed}(const long *sizes, const struct View *v) {{ {call} return 0; }}\n",
+            "{before}__attribute__((noinline)) void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n  __auto_type cursor = ({})0 + 0;\n{}{report}}}\n\
+             ENTRY long p{seed}(const long *sizes, const struct View *v) {{ noted_error = 0; {call} return noted_error; }}\n",
             type_name(computes_in),
             counter_type(printer),
             printer.lines
@@ -91,9 +95,17 @@ impl Dialect for C {
             access.subscripts.iter().map(|each| printer.index(each)).collect();
         let count = printer.input(Input::Count(access.array, 0));
         let check = |index: &str| {
-            if *checked { format!("CHECK({index}, {count})") } else { index.to_owned() }
+            let check = if printer.program.habits.reports_errors { "REPORT" } else { "CHECK" };
+            if *checked { format!("{check}({index}, {count})") } else { index.to_owned() }
         };
         match layout {
+            Layout::Strided if printer.program.habits.counts_bytes => format!(
+                "(*((void){}, ({} *)((char *){name} + {})))",
+                check(&printer.offset(access)),
+                type_name(*element),
+                printer.byte_offset(access)
+            ),
+            Layout::Pixels => format!("first_{}({})", element.name(), pixel(printer, access)),
             Layout::Flat | Layout::Strided => format!("{name}[{}]", check(&printer.offset(access))),
             Layout::Records => format!(
                 "((struct {{ {} x, y; }} *){name})[{}].x",
@@ -185,6 +197,13 @@ impl Dialect for C {
                 let head = format!("if {} {{", printer.condition(condition));
                 printer.branches([&head, "} else {", "}"], then, otherwise);
             }
+            Statement::Store(access, value)
+                if printer.program.array(access.array).layout == Layout::Pixels =>
+            {
+                let element = printer.program.array(access.array).element.name();
+                let (place, value) = (pixel(printer, access), printer.value(value));
+                printer.line(format!("{place} = pixel_{element}({value});"))
+            }
             Statement::Store(access, value) => {
                 printer.line(format!("{} = {};", printer.element(access), printer.value(value)))
             }
@@ -205,6 +224,11 @@ impl Dialect for C {
             Statement::Return => printer.line("return;"),
         }
     }
+}
+
+fn pixel(printer: &Printer, access: &Access) -> String {
+    let element = printer.program.array(access.array).element.name();
+    format!("((struct Pixel_{element} *){})[{}]", printer.array(access.array), printer.offset(access))
 }
 
 fn print_loop(printer: &mut Printer, each: &Loop) {
@@ -275,6 +299,13 @@ fn declaration(printer: &Printer, input: Input) -> (String, String) {
         Input::Size(size) => counted(format!("sizes[{size}]")),
         Input::Length(_, view, dimension) => counted(format!("v[{view}].length[{dimension}]")),
         Input::Step(_, view) => counted(format!("v[{view}].step")),
+        Input::ByteStride(number, view, dimension) => {
+            let array = program.array(number);
+            let later = dimension + 1..=array.lengths.len();
+            let lengths = joined(later, "", |it| format!(" * v[{view}].length[{it}]"));
+            let size = format!("(long)sizeof({})", type_name(array.element));
+            ("long".to_owned(), format!("{size} * v[{view}].step{lengths}"))
+        }
         Input::Count(_, view) => ("long".to_owned(), format!("v[{view}].count")),
         Input::Coefficient => {
             let value = if program.computes_in.is_integer() { "3" } else { "0.3" };
@@ -316,7 +347,7 @@ fn uses_vectors(program: &Program) -> bool {
     program.arrays().any(|(_, array)| is_vector(program, array))
 }
 
-fn counter_type(printer: &Printer) -> &'static str {
+pub(super) fn counter_type(printer: &Printer) -> &'static str {
     match (printer.program.counter.bits, printer.program.counter.signed) {
         (16, true) => "short",
         (16, false) => "unsigned short",

@@ -286,6 +286,7 @@ fn given(printer: &Printer, input: Input) -> String {
         }
         Input::Step(_, view) => integer(format!("v({})%step", view + 1)),
         Input::Count(_, view) => integer(format!("v({})%count", view + 1)),
+        Input::ByteStride(..) => unreachable!("Fortran counts no bytes"),
         Input::Array(number, view) => match printer.program.array(number) {
             array if array.layout == Layout::Strided => {
                 format!("b{number}(::v({})%step{})", view + 1, ", :".repeat(array.lengths.len()))

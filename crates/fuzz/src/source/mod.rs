@@ -5,6 +5,7 @@
 
 mod c;
 mod fortran;
+mod libraries;
 mod rust;
 
 use heddle_toolchain::Language;
@@ -28,7 +29,7 @@ pub fn file(language: Language, programs: &[Program]) -> String {
     let mut text = dialect.prelude(programs);
     for program in programs {
         let mut printer =
-            Printer { program, dialect, depth: 1, lines: String::new(), walked: Vec::new() };
+            Printer { program, dialect, depth: 1, lines: String::new(), walked: Vec::new(), tested_step: None };
         printer.block(&program.body);
         text += &format!("\n{}", dialect.functions(&printer));
     }
@@ -60,6 +61,8 @@ struct Printer<'a> {
     lines: String,
     /// Elements that an enclosing loop reaches through a pointer or an iterator.
     walked: Vec<(Access, String)>,
+    /// An array whose step an enclosing branch has tested, and whether it is one.
+    tested_step: Option<(usize, bool)>,
 }
 
 /// Something that a kernel is given.
@@ -71,6 +74,7 @@ enum Input {
     Array(usize, usize),
     Length(usize, usize, usize),
     Step(usize, usize),
+    ByteStride(usize, usize, usize),
     Count(usize, usize),
 }
 
@@ -82,6 +86,7 @@ impl Input {
             Input::Array(array, _) => format!("a{array}"),
             Input::Length(array, _, dimension) => format!("a{array}_length{dimension}"),
             Input::Step(array, _) => format!("a{array}_step"),
+            Input::ByteStride(array, _, dimension) => format!("a{array}_stride{dimension}"),
             Input::Count(array, _) => format!("a{array}_count"),
         }
     }
@@ -127,7 +132,11 @@ impl Printer<'_> {
 
     fn block(&mut self, block: &Block) {
         let dialect = self.dialect;
-        block.iter().for_each(|statement| dialect.statement(self, statement));
+        for statement in block {
+            if !matches!(statement, Statement::Loop(each) if self.library_loop(each)) {
+                dialect.statement(self, statement);
+            }
+        }
     }
 
     /// Prints `head`, then `block` one level deeper, then `foot` unless it is empty.
@@ -156,6 +165,9 @@ impl Printer<'_> {
             let passed = (1..).zip(&array.lengths).filter(|(_, length)| **length == Length::Passed);
             inputs.extend(passed.map(|(dimension, _)| Input::Length(number, view, dimension)));
             inputs.extend((array.layout == Layout::Strided).then_some(Input::Step(number, view)));
+            if array.layout == Layout::Strided && self.program.habits.counts_bytes {
+                inputs.extend((0..=array.lengths.len()).map(|it| Input::ByteStride(number, view, it)));
+            }
             inputs.extend(array.checked.then_some(Input::Count(number, view)));
             inputs.push(Input::Array(number, view));
         }
@@ -192,7 +204,7 @@ impl Printer<'_> {
                 self.index(subscript)
             );
         }
-        if self.program.array(access.array).layout == Layout::Strided {
+        if self.program.array(access.array).layout == Layout::Strided && self.tested_step != Some((access.array, true)) {
             offset = format!("({offset} * {})", self.input(Input::Step(access.array, 0)));
         }
         offset

@@ -15,3 +15,13 @@ OPERATIONS(long, unsigned long, i64) OPERATIONS(unsigned long, unsigned long, u6
 _Noreturn void check_failed(long line, long index);
 #define ENTRY
 #endif
+// The check of a library, which notes its failure and returns.
+static long noted_error;
+__attribute__((noinline, unused)) static void note_error(long line, long index) { noted_error ^= line << 40 ^ index; }
+#define REPORT(index, count) ({ long at_ = (index); if (at_ < 0) at_ += (count); \
+  if (at_ < 0 || at_ >= (count)) { note_error(__LINE__, at_); goto error; } at_; })
+// Three fields that travel by value, as one integer.
+#define PIXEL(T, suffix) struct Pixel_##suffix { T x, y, z; }; \
+  static inline T first_##suffix(struct Pixel_##suffix p) { return p.x ^ p.z; } \
+  static inline struct Pixel_##suffix pixel_##suffix(T x) { struct Pixel_##suffix p = {x, (T)(x + 1), (T)(x >> 1)}; return p; }
+PIXEL(unsigned char, u8) PIXEL(short, i16)

@@ -75,6 +75,10 @@ impl Dialect for Rust {
         match printer.program.array(access.array).layout {
             Layout::Table => format!("{name}[{}]", subscripts("][")),
             Layout::Class => format!("{name}[({})]", subscripts(", ")),
+            _ if printer.program.habits.reports_errors => format!(
+                "{name}[{{ let at = {} as usize; if at >= {name}.len() {{ return; }} at }}]",
+                printer.offset(access)
+            ),
             _ => format!("{name}[{} as usize]", printer.offset(access)),
         }
     }
@@ -260,7 +264,7 @@ fn declaration(printer: &Printer, input: Input) -> Option<(String, String)> {
             number(counter_type(printer), format!("(*v.add({view})).length[{dimension}]"))
         }
         Input::Step(_, view) => number(counter_type(printer), format!("(*v.add({view})).step")),
-        Input::Count(..) => return None,
+        Input::Count(..) | Input::ByteStride(..) => return None,
         Input::Coefficient => number(
             program.computes_in.name(),
             if program.computes_in.is_integer() { "3" } else { "0.3" }.to_owned(),
@@ -289,6 +293,6 @@ fn declaration(printer: &Printer, input: Input) -> Option<(String, String)> {
     })
 }
 
-fn counter_type(printer: &Printer) -> String {
+pub(super) fn counter_type(printer: &Printer) -> String {
     printer.program.counter.name().replace("64", "size")
 }
