@@ -58,7 +58,10 @@ impl Habits {
         if language == Language::Fortran || !random.percent(30) {
             return Self::default();
         }
-        let flat = (random.pick(&[Counted, Counted, Unfinished, Breaking, Dividing]), random.pick(&[2, 2, 3]));
+        let flat = (
+            random.pick(&[Counted, Counted, Unfinished, Breaking, Dividing]),
+            random.pick(&[2, 2, 3]),
+        );
         Self {
             flattens: random.percent(60).then_some(flat),
             counts_bytes: language != Language::Rust && random.percent(50),
@@ -220,7 +223,8 @@ impl Program {
         let usual = if has_views && usual == Layout::Flat { Layout::Strided } else { usual };
         let (mixed, passed) = (random.percent(20), random.percent(40));
         let checked = self.language == Language::Rust
-            || (self.language != Language::Fortran && (random.percent(15) || self.habits.reports_errors));
+            || (self.language != Language::Fortran
+                && (random.percent(15) || self.habits.reports_errors));
         let lookups = nest::collect(&self.body, |part| match part {
             Part::Index(Index::Lookup(access)) => Some(access.array),
             _ => None,
@@ -252,7 +256,8 @@ impl Program {
             let element = if lookups.contains(&number) { I32 } else { element };
             let is_pixel = matches!(element, U8 | I16)
                 && matches!(self.language, Language::C | Language::Cxx)
-                && (layout == Layout::Records || (layout == Layout::Flat && self.seed.is_multiple_of(3)));
+                && (layout == Layout::Records
+                    || (layout == Layout::Flat && self.seed.is_multiple_of(3)));
             let layout = if is_pixel { Layout::Pixels } else { layout };
             self.arrays.push((!extents.is_empty()).then_some(Array {
                 element,

@@ -169,7 +169,7 @@ impl Place {
         }
         let step = match layout {
             Layout::Records => 2,
-Layout::Pixels => 3,
+            Layout::Pixels => 3,
             Layout::Strided
                 if !fortran && program.counter.signed && !checked && random.percent(15) =>
             {

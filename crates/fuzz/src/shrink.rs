@@ -81,7 +81,7 @@ pub fn simpler(settings: &Settings, program: &Program) -> Vec<(Settings, Program
 /// The same nest in more ordinary spellings.
 fn plainer(program: &Program) -> Vec<Program> {
     let changes: [fn(&mut Program); 6] = [
-|program| program.habits = Default::default(),
+        |program| program.habits = Default::default(),
         |program| program.passing = Passing::Arguments,
         |program| program.counter = Counter { bits: 64, signed: true },
         |program| program.arrays.iter_mut().flatten().for_each(|array| array.layout = Layout::Flat),

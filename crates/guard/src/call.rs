@@ -3,7 +3,7 @@
 use heddle_lift::{Lifted, Operand};
 use heddle_llvm::{Builder, Function, Value};
 
-use crate::buffers::{self, Buffer};
+use crate::buffers::{self, Buffer, Contents};
 use crate::evaluate::Guard;
 
 pub(crate) struct Call {
@@ -39,8 +39,20 @@ impl Call {
                     if let Some((symbol, size)) = lifted.algebra.allocation(address) =>
                 {
                     let argument = parameters.len() + inputs.len();
-                    buffers.push(Buffer { symbol, size: guard.integer(size), argument });
+                    let (contents, size) = (Contents::Scratch(symbol), guard.integer(size));
+                    buffers.push(Buffer { contents, size, argument });
                     guard.integer(&(address - symbol))
+                }
+                Operand::Rows { first, step, growth, count } => {
+                    let [step, growth, size] =
+                        [step, growth, &(count * 8)].map(|it| guard.integer(it));
+                    let contents = Contents::Rows { first: guard.pointer(first), step, growth };
+                    buffers.push(Buffer {
+                        contents,
+                        size,
+                        argument: parameters.len() + inputs.len(),
+                    });
+                    guard.constant(0)
                 }
                 known => guard.operand(known, ty),
             });

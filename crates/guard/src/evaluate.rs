@@ -99,7 +99,9 @@ impl<'a> Guard<'a> {
                 self.builder.int_cast(wide, ty, true)
             }
             Operand::Truth(condition) => self.condition(*condition),
-            Operand::Slot(_) => unreachable!("a slot has no value before the nest"),
+            Operand::Slot(_) | Operand::Rows { .. } => {
+                unreachable!("only a call makes room for it")
+            }
         }
     }
 

@@ -20,7 +20,7 @@ mod variables;
 mod walk;
 
 use heddle_llvm::{Block, Function, Loop, Type, Value};
-use heddle_scop::Scop;
+use heddle_scop::{ArrayId, Scop};
 
 pub use algebra::{Algebra, Condition, Definition, Literal, Monomial, Poly, Symbol};
 pub use formulas::operand;
@@ -57,13 +57,16 @@ pub struct Lifted<'isl> {
     pub is_plain: bool,
     /// Whether a run-time stride is guessed to be one element, so that a general version has a use.
     pub has_unit_strides: bool,
+    /// The temporary that is written where a check of data fails. No version may run then.
+    pub objection: Option<ArrayId>,
 }
 
 impl Lifted<'_> {
-    /// Whether the guard allocates a buffer in place of those that the nest does.
+    /// Whether the guard allocates a buffer in place of those that the nest does, or a table.
     pub fn needs_heap(&self) -> bool {
         let is_buffer = |input: &Operand| match input {
             Operand::Poly(address) => self.algebra.allocation(address).is_some(),
+            Operand::Rows { .. } => true,
             _ => false,
         };
         self.inputs.iter().any(is_buffer)
@@ -79,6 +82,17 @@ pub enum Operand {
     Lane(Value, u32),
     /// An invariant integer or address.
     Poly(Poly),
+    /// A table of the rows of a packed triangle, which the guard writes.
+    Rows {
+        /// The address of the first row.
+        first: Poly,
+        /// The distance of the second from it.
+        step: Poly,
+        /// What each further distance gains.
+        growth: Poly,
+        /// The number of rows.
+        count: Poly,
+    },
     /// An invariant truth value.
     Truth(Condition),
     /// As an input, the place where the model stores this result; as a result, what it stored.

@@ -305,11 +305,7 @@ pub fn scalar(array: ArrayId) -> Access {
 
 /// The depths of the counters in the affine and periodic subscripts of `access`.
 pub fn counters_in(access: &Access) -> impl Iterator<Item = usize> + '_ {
-    let positions = access.subscripts.iter().filter_map(|subscript| match subscript {
-        Subscript::Affine(position) | Subscript::Modulo(position, _) => Some(position),
-        Subscript::Computed { .. } => None,
-    });
-    positions.flat_map(Affine::counters)
+    access.counters()
 }
 
 /// Every store, with its statement and its index there, in textual order.

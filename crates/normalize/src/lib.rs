@@ -8,6 +8,7 @@
 //! The checker starts from the result, so each step's module says why that step is legal.
 
 mod analysis;
+mod checks;
 mod graph;
 mod operators;
 mod steps;
@@ -19,6 +20,7 @@ use heddle_isl::{Context, Error};
 use heddle_scop::Scop;
 
 use analysis::Prover;
+pub use checks::probe_of_checks;
 use steps::{
     accumulators, basis, blocks, cases, clones, conditions, dead, domains, forward, live_ranges,
     shift, stores, untile,

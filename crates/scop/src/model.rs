@@ -303,6 +303,15 @@ impl Access {
         form(self) == form(other)
     }
 
+    /// The counters that its affine and periodic subscripts use, some more than once.
+    pub fn counters(&self) -> impl Iterator<Item = usize> + '_ {
+        let positions = self.subscripts.iter().filter_map(|subscript| match subscript {
+            Subscript::Affine(position) | Subscript::Modulo(position, _) => Some(position),
+            Subscript::Computed { .. } => None,
+        });
+        positions.flat_map(Affine::counters)
+    }
+
     /// The values that its computed subscripts use.
     pub fn computed_subscripts(&self) -> impl Iterator<Item = ValueId> + '_ {
         self.subscripts.iter().filter_map(|subscript| match subscript {

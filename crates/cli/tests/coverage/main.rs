@@ -54,6 +54,11 @@ fn views_and_error_exits() {
 }
 
 #[test]
+fn running_indices_and_checks_of_data() {
+    check("running.c", include_str!("programs/running.c"), &[]);
+}
+
+#[test]
 fn iterators_of_libraries() {
     check("iterators.rs", include_str!("programs/iterators.rs"), &["-Ccodegen-units=1"]);
 }

@@ -4,6 +4,7 @@
 mod branches;
 mod contraction;
 mod factorization;
+mod packed;
 mod stencil;
 mod unstructured;
 
@@ -20,7 +21,7 @@ pub struct Family {
     make: fn(&mut Maker) -> Block,
 }
 
-const FAMILIES: [Family; 12] = [
+const FAMILIES: [Family; 13] = [
     Family { name: "contraction", weight: 10, make: contraction::contractions },
     Family { name: "records", weight: 3, make: contraction::records },
     Family { name: "convolution", weight: 3, make: contraction::convolution },
@@ -32,6 +33,7 @@ const FAMILIES: [Family; 12] = [
     Family { name: "transpose", weight: 4, make: unstructured::transpose },
     Family { name: "passes", weight: 4, make: unstructured::passes },
     Family { name: "branches", weight: 2, make: branches::branches },
+    Family { name: "packed", weight: 2, make: packed::packed },
     Family { name: "unstructured", weight: 4, make: unstructured::unstructured },
 ];
 

@@ -228,7 +228,11 @@ impl Dialect for C {
 
 fn pixel(printer: &Printer, access: &Access) -> String {
     let element = printer.program.array(access.array).element.name();
-    format!("((struct Pixel_{element} *){})[{}]", printer.array(access.array), printer.offset(access))
+    format!(
+        "((struct Pixel_{element} *){})[{}]",
+        printer.array(access.array),
+        printer.offset(access)
+    )
 }
 
 fn print_loop(printer: &mut Printer, each: &Loop) {

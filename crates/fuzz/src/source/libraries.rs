@@ -24,7 +24,8 @@ impl Printer<'_> {
     fn loop_for_each_stride(&mut self, each: &Loop) -> bool {
         let is_loop = |part: Part| matches!(part, Part::Statement(Statement::Loop(_)));
         let mut arrays = nest::accesses(&each.body).into_iter().map(|access| access.array);
-        let Some(array) = arrays.find(|&it| self.program.array(it).layout == Layout::Strided) else {
+        let Some(array) = arrays.find(|&it| self.program.array(it).layout == Layout::Strided)
+        else {
             return false;
         };
         if !self.program.habits.tests_strides
@@ -98,7 +99,8 @@ impl Flat<'_> {
     /// What goes before the body, and after it.
     fn text(&self, kind: Flattening) -> (String, String) {
         let (digits, slowest) = (self.digits, &self.digits[0]);
-        let runs = joined(digits, " && ", |it| format!("({}) < ({})", self.own(&it.lower), it.upper));
+        let runs =
+            joined(digits, " && ", |it| format!("({}) < ({})", self.own(&it.lower), it.upper));
         let starts = joined(digits, " ", |it| self.variable(it.name, &it.lower));
         let count = self.weight(0);
         let (head, foot) = match kind {
@@ -115,7 +117,8 @@ impl Flat<'_> {
             Flattening::Dividing => {
                 let coordinates = joined(digits.iter().enumerate(), " ", |(place, it)| {
                     let whole = format!("flat / ({})", self.weight(place + 1));
-                    let own = if place == 0 { whole } else { format!("{whole} % {}", self.radix(it)) };
+                    let own =
+                        if place == 0 { whole } else { format!("{whole} % {}", self.radix(it)) };
                     self.variable(it.name, &format!("{} + {own}", self.wide(&it.lower)))
                 });
                 (format!("{} {coordinates}", self.counting(&count)), String::new())

@@ -28,8 +28,14 @@ pub fn file(language: Language, programs: &[Program]) -> String {
     };
     let mut text = dialect.prelude(programs);
     for program in programs {
-        let mut printer =
-            Printer { program, dialect, depth: 1, lines: String::new(), walked: Vec::new(), tested_step: None };
+        let mut printer = Printer {
+            program,
+            dialect,
+            depth: 1,
+            lines: String::new(),
+            walked: Vec::new(),
+            tested_step: None,
+        };
         printer.block(&program.body);
         text += &format!("\n{}", dialect.functions(&printer));
     }
@@ -166,7 +172,9 @@ impl Printer<'_> {
             inputs.extend(passed.map(|(dimension, _)| Input::Length(number, view, dimension)));
             inputs.extend((array.layout == Layout::Strided).then_some(Input::Step(number, view)));
             if array.layout == Layout::Strided && self.program.habits.counts_bytes {
-                inputs.extend((0..=array.lengths.len()).map(|it| Input::ByteStride(number, view, it)));
+                inputs.extend(
+                    (0..=array.lengths.len()).map(|it| Input::ByteStride(number, view, it)),
+                );
             }
             inputs.extend(array.checked.then_some(Input::Count(number, view)));
             inputs.push(Input::Array(number, view));
@@ -204,7 +212,9 @@ impl Printer<'_> {
                 self.index(subscript)
             );
         }
-        if self.program.array(access.array).layout == Layout::Strided && self.tested_step != Some((access.array, true)) {
+        if self.program.array(access.array).layout == Layout::Strided
+            && self.tested_step != Some((access.array, true))
+        {
             offset = format!("({offset} * {})", self.input(Input::Step(access.array, 0)));
         }
         offset

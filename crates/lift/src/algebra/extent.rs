@@ -39,7 +39,9 @@ impl Algebra<'_> {
             }
             return pieces.into_iter().reduce(|a, b| self.union(a, b));
         }
-        if let Some(extent) = self.extent_by_tests(domain, poly) {
+        if let Some(extent) =
+            self.extent_of_square(domain, poly).or_else(|| self.extent_by_tests(domain, poly))
+        {
             return Some(extent);
         }
         let mut total = Extent::point(self.invariant_part(poly));

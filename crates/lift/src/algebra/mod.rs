@@ -6,6 +6,7 @@ mod extent;
 mod pointers;
 mod poly;
 mod prover;
+mod squares;
 
 use std::collections::BTreeSet;
 
@@ -284,6 +285,12 @@ impl<'isl> Algebra<'isl> {
         }
         let common = rest.without_offset().content().gcd(&constant);
         let (rest, divisor) = (rest.scaled_down(common), Poly::from(constant / common));
+        // One symbol serves `(i * i + i) / 2` and `(i * i - i) / 2`.
+        if divisor == 2.into() && rest.degree() > 1 {
+            let halves = rest.scaled_down(2);
+            let odd = rest - &halves * 2;
+            return whole + halves + self.symbol(Definition::Quotient(odd, divisor));
+        }
         whole + self.symbol(Definition::Quotient(rest, divisor))
     }
 

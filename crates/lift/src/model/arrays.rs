@@ -24,7 +24,7 @@ pub(crate) enum Base {
 #[derive(Clone)]
 pub(crate) struct Member {
     /// With its phase.
-    id: (ReferenceId, usize),
+    pub(super) id: (ReferenceId, usize),
     pub reference: Reference,
     /// The address of its row's entry in the table, or the number of its buffer.
     pub selector: Poly,
@@ -66,6 +66,10 @@ impl Modeler<'_, '_> {
         self.elements = Some(HashMap::new());
         let mut footprints = Vec::new();
         for (base, members) in groups {
+            if let Some(triangle) = self.triangle(&base, &members) {
+                footprints.push(self.declare_triangle(triangle, members)?);
+                continue;
+            }
             for (members, shape) in self.shapes(members)? {
                 footprints.push(self.declare(base.clone(), members, shape)?);
             }
@@ -89,6 +93,14 @@ impl Modeler<'_, '_> {
             }
         }
         Some(whole.unwrap_or_default())
+    }
+
+    /// The offsets of the first and the last byte that `members` reach.
+    pub(super) fn bytes_of(&mut self, members: &[Member]) -> Option<Extent> {
+        self.extent_over(members, |_, member| Extent {
+            least: member.offset.clone(),
+            most: &member.offset + i128::from(member.reference.ty.bytes() - 1),
+        })
     }
 
     fn locate(&mut self, address: &Poly) -> Option<(Base, Poly, Poly)> {
@@ -195,7 +207,7 @@ impl Modeler<'_, '_> {
         shapes.collect()
     }
 
-    fn declare(
+    pub(super) fn declare(
         &mut self,
         base: Base,
         members: Vec<Member>,
@@ -261,10 +273,7 @@ impl Modeler<'_, '_> {
         for ((member, subscripts), ty) in members.iter().zip(subscripts).zip(types) {
             elements.insert(member.id, Element { array, subscripts, ty });
         }
-        let bytes = self.extent_over(&members, |_, member| Extent {
-            least: member.offset.clone(),
-            most: &member.offset + i128::from(member.reference.ty.bytes() - 1),
-        });
+        let bytes = self.bytes_of(&members);
         let is_written = members.iter().any(|member| member.reference.writes);
         Ok(Footprint { base, members, is_written, bytes, spans, size })
     }

@@ -6,6 +6,7 @@
 mod arrays;
 mod bytes;
 mod carried;
+mod checks;
 mod dimensions;
 mod edges;
 mod guesses;
@@ -15,6 +16,7 @@ mod phases;
 mod results;
 mod statements;
 mod transfers;
+mod triangles;
 mod values;
 
 use std::collections::HashMap;
@@ -86,6 +88,7 @@ pub(crate) struct Model {
     end: Block,
     locals: IndexSet<Value>,
     is_plain: bool,
+    objection: Option<ArrayId>,
 }
 
 pub(crate) fn build(
@@ -125,6 +128,11 @@ pub(crate) fn build(
     modeler.build_phases(&results)?;
     modeler.limit_parameters()?;
 
+    if let Some((objection, check)) = modeler.model.objection.zip(modeler.trace.first_data_check)
+        && !checks::can_be_tried_first(&modeler.model.scop, objection)
+    {
+        return Err(check.refusal);
+    }
     modeler.model.steps = steps::plan(&mut modeler, &footprints)?;
     modeler.model.stores = modeler.last_stores();
     modeler.state_context();
@@ -146,6 +154,7 @@ impl Model {
             end,
             locals: IndexSet::new(),
             is_plain,
+            objection: None,
         }
     }
 
@@ -164,6 +173,7 @@ impl Model {
             stores: self.stores,
             locals: self.locals.into_iter().collect(),
             is_plain: self.is_plain,
+            objection: self.objection,
         }
     }
 

@@ -52,6 +52,7 @@ impl Modeler<'_, '_> {
         for phase in 0..self.period {
             self.phase = phase;
             self.model.results.clear();
+            self.model.objection = None;
             self.model.scop.statements.clear();
             self.model.scop.arrays.truncate(declared);
             statements::build(self, results)?;

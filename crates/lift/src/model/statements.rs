@@ -137,6 +137,7 @@ impl Statements<'_, '_, '_> {
                 let site = self.site(place, false);
                 self.assignments.entry(*header).or_default().push((site, edges.clone()));
             }
+            Event::Failure => self.object(place)?,
             Event::Header(header) => self.add_phis(*header, place),
             Event::Join(block, edges) => {
                 let is_convex = |edge: &Edge| {
@@ -155,6 +156,19 @@ impl Statements<'_, '_, '_> {
                 self.add_phis(*block, place);
             }
         }
+        Ok(())
+    }
+
+    /// Notes that a check of data fails at `place`.
+    fn object(&mut self, place: &Place) -> Result<(), Rejection> {
+        let (site, model) = (self.site(place, false), &mut self.modeler.model);
+        let known = model.objection;
+        let array =
+            known.unwrap_or_else(|| model.scalar("objection", Storage::Temporary(Type::INDEX)));
+        model.objection = Some(array);
+        let (value, when) = (self.constant(1, Type::INDEX, &site), self.when(&site)?);
+        self.segments[site.segment].stores.push(Store { access: scalar(array), value, when });
+        self.close();
         Ok(())
     }
 

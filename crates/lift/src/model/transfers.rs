@@ -211,7 +211,7 @@ impl Modeler<'_, '_> {
         })
     }
 
-    fn assume_at_least_zero(&mut self, poly: &Poly, place: &Place) {
+    pub(super) fn assume_at_least_zero(&mut self, poly: &Poly, place: &Place) {
         let claim = self.algebra.at_least_zero(poly);
         let needs = self.trace.need(NeedKind::Holds { under: Condition::TRUE, claim }, place);
         self.trace.commit(self.algebra, &needs, place);

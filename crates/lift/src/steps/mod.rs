@@ -132,6 +132,11 @@ pub(crate) fn plan(
             NeedKind::Recurrence(_) => {}
         }
     }
+    if let Some(check) =
+        planner.modeler.trace.first_data_check.filter(|_| !planner.tables.is_empty())
+    {
+        return Err(check.refusal);
+    }
     planner.limit_sizes()?;
     for condition in std::mem::take(&mut planner.deferred) {
         planner.steps.insert(Step::Holds(condition));
@@ -175,11 +180,15 @@ impl Planner<'_, '_, '_> {
         if self.loaded.contains_key(&symbol) {
             return Ok(());
         }
-        let twins = self.modeler.trace.needs.iter().filter_map(|need| match need.kind {
+        // The probe comes after the loads, so none may rest on a check of data.
+        let horizon = self.modeler.trace.first_data_check.map_or(usize::MAX, |it| it.position);
+        let twins = self.modeler.trace.needs.iter().filter(|need| need.position <= horizon);
+        let twins = twins.filter_map(|need| match need.kind {
             NeedKind::Hoist { symbol: other, .. } if other == symbol => Some(need.place.clone()),
             _ => None,
         });
-        let mut places: Vec<Place> = [place.clone()].into_iter().chain(twins).collect();
+        let mut places: Vec<Place> = twins.collect();
+        places.sort_by_key(|twin| twin != place);
         // Both arms of a branch may load it.
         let arms = places.iter().filter(|twin| twin.loops == place.loops);
         let any =
@@ -270,6 +279,9 @@ impl Planner<'_, '_, '_> {
         let Modeler { model, algebra, trace, .. } = &*self.modeler;
         let of_operand = |operand: &Operand| match operand {
             Operand::Poly(poly) => vec![poly.clone()],
+            Operand::Rows { first, step, growth, count } => {
+                [first, step, growth, count].map(Poly::clone).into()
+            }
             Operand::Truth(condition) => algebra.polys_of(*condition),
             Operand::Value(_) | Operand::Lane(..) | Operand::Slot(_) => Vec::new(),
         };

@@ -2,7 +2,7 @@
 
 use heddle_llvm::{Block, Opcode, Value};
 
-use super::{Edge, Truth, Walker, admit};
+use super::{DataCheck, Edge, Event, Truth, Walker, admit};
 use crate::algebra::{Condition, Literal, Poly};
 use crate::{Obstacle, Rejection};
 
@@ -91,9 +91,8 @@ impl Walker<'_, '_> {
         for index in (0..edges.len()).rev() {
             let edge = edges[index];
             let fails = self.fails(edge.from, edge.to);
-            if edges.len() == 1
-                || !(fails || around.is_some_and(|around| !around.contains(edge.to)))
-            {
+            let leaves_two = around.is_some_and(|around| !around.contains(edge.to));
+            if edges.len() == 1 || !(fails || leaves_two || self.gives_up(edge)) {
                 continue;
             }
             let taken = self.without_equalities(edge.condition);
@@ -103,13 +102,35 @@ impl Walker<'_, '_> {
             if let Some(data) = self.algebra.data_in(passes) {
                 let obstacle =
                     if fails { Obstacle::DataDependentCheck } else { Obstacle::DataDependentExit };
-                return Err(obstacle.at(if data.location().is_some() { data } else { terminator }));
+                let refusal =
+                    obstacle.at(if data.location().is_some() { data } else { terminator });
+                let position = self.trace.events.len();
+                self.trace.first_data_check.get_or_insert(DataCheck { position, refusal });
+                let failure = self.algebra.and_not(self.place.condition, passes);
+                self.trace.events.push((Event::Failure, self.place.with(failure)));
+            } else {
+                self.assume(passes);
             }
             self.trace.has_checks |= self.algebra.condition_varies(passes);
-            self.assume(passes);
             edges.remove(index);
         }
         Ok(())
+    }
+
+    /// Whether data takes `edge` out of an outermost loop that has another exit.
+    fn gives_up(&self, edge: Edge) -> bool {
+        let [nest] = self.open[..] else { return false };
+        let is_other_exit = |from: Block| {
+            from != edge.from
+                && self.survey.loops.loop_of(from) == Some(nest)
+                && from
+                    .successors()
+                    .into_iter()
+                    .any(|to| !nest.contains(to) && !self.fails(from, to))
+        };
+        !nest.contains(edge.to)
+            && self.algebra.data_in(edge.condition).is_some()
+            && nest.exiting_blocks().into_iter().any(is_other_exit)
     }
 
     /// Whether the edge leads only to a failure or to the report of an error.

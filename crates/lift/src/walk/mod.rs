@@ -194,7 +194,8 @@ pub(crate) fn walk(
     if !walker.relearnt.is_empty() || had_no_tests != walker.hints.tested_strides.is_empty() {
         walker.hints.forget_recurrences();
     }
-    let end = end?;
+    // Data that decides an exit is the likelier cause of any later trouble.
+    let end = end.map_err(|own| walker.trace.first_data_check.map_or(own, |it| it.refusal))?;
     if let Some((allocation, _)) = walker.unfreed.first() {
         return Err(Obstacle::OpaqueCall.at(*allocation));
     }

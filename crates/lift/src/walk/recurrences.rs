@@ -23,6 +23,8 @@ pub(crate) struct Learnt {
 enum Form {
     /// It rises by this much in each iteration; and whether it never wraps.
     Step(Poly, bool),
+    /// It rises by this much at first, and by so much more in each further iteration.
+    Accelerating(Poly, i128),
     /// It rises by one until it reaches this invariant, as the start of Rust's `..=` does.
     Saturating(Poly),
     /// After the first iteration it is this function of the counter.
@@ -140,7 +142,7 @@ impl Walker<'_, '_> {
                 Some(next) if self.learn_reset(this.header(), counter, &start.poly, &next.poly) => {
                     break;
                 }
-                Some(next) => self.corrected_form(&form, &current, &next, counter),
+                Some(next) => self.corrected_form(phi, &form, &current, &next, counter),
                 None => Form::Data,
             };
             let corrections = self.hints.phis.get(&phi).map_or(1, |learnt| learnt.corrections + 1);
@@ -164,6 +166,7 @@ impl Walker<'_, '_> {
 
     fn corrected_form(
         &mut self,
+        phi: Value,
         tried: &Form,
         current: &Term,
         next: &Term,
@@ -187,6 +190,10 @@ impl Walker<'_, '_> {
             Form::Data
         } else if let Some(cap) = self.cap_of(&current.poly, &step) {
             Form::Saturating(cap)
+        } else if let Some(growth) = step.slope(counter).as_constant().filter(|_| accumulates(phi))
+            && self.algebra.is_affine(&step)
+        {
+            Form::Accelerating(step.replace(counter, &self.trace.loops[&counter].first), growth)
         } else {
             Form::Lagging(self.algebra.substitute(&next.poly, counter, &(Poly::from(counter) - 1)))
         }
@@ -232,6 +239,10 @@ impl Walker<'_, '_> {
             Form::Reloaded(..) if self.algebra.varies(&start.poly) => return None,
             Form::Step(step, never_wraps) => {
                 (&start.poly + step * iteration, start.is_exact && *never_wraps)
+            }
+            Form::Accelerating(step, growth) => {
+                let growing = self.algebra.triangular(iteration) * *growth;
+                (&start.poly + step * iteration + growing, false)
             }
             Form::Saturating(cap) => {
                 let starts_below = self.need_at_least_zero(&(cap - &start.poly));
@@ -491,6 +502,22 @@ fn is_toggled(phi: Value, this: Loop) -> bool {
         (next.opcode() == Some(Opcode::Xor) && has(0))
             || (next.opcode() == Some(Opcode::Sub) && has(1))
     })
+}
+
+/// Whether the next value of `phi` is a sum that it is a term of.
+fn accumulates(phi: Value) -> bool {
+    let is_sum = |it: &Value| {
+        matches!(
+            it.opcode(),
+            Some(Opcode::Add | Opcode::Sub | Opcode::GetElementPtr | Opcode::Phi | Opcode::Select)
+        )
+    };
+    let mut sums: indexmap::IndexSet<Value> = phi.users().into_iter().filter(is_sum).collect();
+    for next in 0..64 {
+        let Some(sum) = sums.get_index(next) else { break };
+        sums.extend(sum.users().into_iter().filter(is_sum));
+    }
+    sums.contains(&phi)
 }
 
 /// Whether `value` may take part in an address, a length or a branch.

@@ -30,6 +30,16 @@ pub(crate) struct Trace {
     pub is_sequence: bool,
     /// Whether a loop has an exit that is assumed never to be taken.
     pub has_checks: bool,
+    pub first_data_check: Option<DataCheck>,
+}
+
+/// An exit that data decides, and that a probe must show is never taken.
+#[derive(Clone, Copy)]
+pub(crate) struct DataCheck {
+    /// After how many events it comes.
+    pub position: usize,
+    /// What becomes of the nest if no probe can.
+    pub refusal: crate::Rejection,
 }
 
 /// The instances of a point in the region: those iterations of `loops` that meet `condition`.
@@ -42,6 +52,8 @@ pub(crate) struct Place {
 #[derive(Clone)]
 pub(crate) enum Event {
     Instruction(Value),
+    /// A check of data fails.
+    Failure,
     /// The phis of a block take their values from these edges.
     Join(Block, Vec<Edge>),
     /// The same for a loop's header, on the way in.

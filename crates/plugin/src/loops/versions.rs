@@ -11,6 +11,9 @@ use heddle_plan::{Declined, Plan, Probe};
 use heddle_scop::{Scop, StatementId, ValueId};
 use heddle_versions::{Candidate, ProofId, Sample, SampleId, Test, Tree};
 
+/// The isl operations that working out the probe of checks may spend.
+const CHECKS_BUDGET: u64 = 2_000_000;
+
 /// What the planner chose for one lifted model.
 pub struct Versions<'a> {
     pub lifted: Lifted<'a>,
@@ -45,12 +48,23 @@ impl<'a> Versions<'a> {
         candidates: Vec<Candidate>,
     ) -> Result<Self, Declined> {
         let mut all = Self { lifted, leaves: Vec::new(), samples: Vec::new(), proofs: Vec::new() };
-        for candidate in candidates {
+        let checks = all.checks(isl)?;
+        for mut candidate in candidates {
+            candidate.version.probes.splice(..0, checks.clone());
             if let Some(tests) = all.tests_of(isl, normal, &candidate)? {
                 all.leaves.push((candidate, tests));
             }
         }
         if all.leaves.is_empty() { Err(Declined::NoGain) } else { Ok(all) }
+    }
+
+    /// The probe that tries the nest's checks of data, if it has any.
+    fn checks(&self, isl: &Context) -> Result<Option<Probe>, Declined> {
+        let Some(objection) = self.lifted.objection else { return Ok(None) };
+        isl.start_phase(CHECKS_BUDGET);
+        let scop = heddle_normalize::probe_of_checks(isl, &self.lifted.scop, objection)?;
+        let claim = "the data takes no early exit".into();
+        Ok(Some(Probe { plan: Plan::as_written(&scop), scop, claim }))
     }
 
     fn tests_of(
