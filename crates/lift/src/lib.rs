@@ -53,7 +53,7 @@ pub struct Lifted<'isl> {
     pub stores: Vec<(Poly, Poly, Type)>,
     /// The local variables whose lifetimes start or end in the nest.
     pub locals: Vec<Value>,
-    /// Whether LLVM's vectorizer would meet no early exit and no call in the original.
+    /// Whether LLVM's vectorizer would meet no early exit, call or stride in bytes in the original.
     pub is_plain: bool,
     /// Whether a run-time stride is guessed to be one element, so that a general version has a use.
     pub has_unit_strides: bool,

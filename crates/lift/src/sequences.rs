@@ -2,35 +2,33 @@
 
 use std::collections::HashSet;
 
-use heddle_llvm::{Block, Loop, Value};
+use heddle_llvm::{Block, Loop, Opcode, Value};
 use indexmap::IndexSet;
 
 use crate::walk::admit;
 use crate::{Survey, depth};
 
 /// The most nests in a sequence.
-const MOST_NESTS: usize = 6;
+const MOST_NESTS: usize = 8;
 /// The most blocks between two of them.
 const MOST_BLOCKS_BETWEEN: usize = 16;
+/// The most instructions between a counter and an address that it moves.
+const LONGEST_SUBSCRIPT: usize = 12;
 
 impl Survey {
-    /// The runs of `siblings` that start and end with a pass over the same matrix. Deeper nests
-    /// reuse their data by themselves, and gain nothing from a neighbour.
+    /// The runs of `siblings` that start and end with a sweep over the same grid.
     pub fn sequences(&self, siblings: &[Loop]) -> Vec<Vec<Loop>> {
         let mut rest: Vec<Loop> =
             siblings.iter().copied().filter(|&nest| !self.is_degenerate(nest)).collect();
         rest.sort_by_key(|nest| self.position(nest.header()));
-        let is_shallow = |nest: Loop| depth(nest) <= 2 && self.admit(nest).is_ok();
+        let takes_part = |nest: Loop| is_sweep(nest) && self.admit(nest).is_ok();
         let mut sequences = Vec::new();
-        for run in rest.chunk_by(|&a, &b| is_shallow(a) && is_shallow(b) && self.leads_to(a, b)) {
+        for run in rest.chunk_by(|&a, &b| takes_part(a) && takes_part(b) && self.leads_to(a, b)) {
             for part in run.chunks(MOST_NESTS).filter(|part| part.len() > 1) {
-                let matrices: Vec<HashSet<Value>> =
-                    part.iter().map(|&nest| matrices(nest)).collect();
+                let grids: Vec<HashSet<Grid>> = part.iter().map(|&nest| grids(nest)).collect();
                 let shares = |own: usize| {
-                    matrices
-                        .iter()
-                        .enumerate()
-                        .any(|(other, theirs)| other != own && !theirs.is_disjoint(&matrices[own]))
+                    let mut others = grids.iter().enumerate().filter(|(other, _)| *other != own);
+                    others.any(|(_, theirs)| !theirs.is_disjoint(&grids[own]))
                 };
                 if let Some((first, last)) = (0..part.len())
                     .find(|&own| shares(own))
@@ -58,23 +56,58 @@ impl Survey {
     }
 }
 
-/// The objects in which both loops of `nest` move an address.
-fn matrices(nest: Loop) -> HashSet<Value> {
-    let accesses = nest.children().into_iter().flat_map(|inner| {
-        let addresses =
-            inner.blocks().into_iter().flat_map(Block::instructions).filter_map(Value::address);
-        addresses.filter(move |&address| {
-            moves_with(address, inner, nest, 0) && moves_with(address, nest, nest, 0)
-        })
-    });
-    accesses.map(Value::underlying_object).collect()
+/// Whether `nest` passes over its data once. A product reuses its data by itself, and gains
+/// nothing from a neighbour.
+fn is_sweep(nest: Loop) -> bool {
+    depth(nest) <= 2 || innermost(nest).into_iter().all(|inner| !swept(inner, nest).is_empty())
 }
 
-/// Whether `value` is computed in `nest` from a phi of the header of `one`.
-fn moves_with(value: Value, one: Loop, nest: Loop, steps: usize) -> bool {
-    let is_own = value.block() == Some(one.header()) && one.header().phis().any(|phi| phi == value);
-    !nest.is_invariant(value)
-        && (is_own
-            || (steps < 6
-                && value.operands().any(|operand| moves_with(operand, one, nest, steps + 1))))
+/// An object, or the place that the pointer to it is loaded from, which each nest may do anew.
+#[derive(PartialEq, Eq, Hash)]
+enum Grid {
+    At(Value),
+    Behind(Value),
+}
+
+/// The objects in which all loops around some statement of `nest` move an address.
+fn grids(nest: Loop) -> HashSet<Grid> {
+    let inner = innermost(nest).into_iter().filter(|&inner| inner != nest);
+    let objects = inner.flat_map(|inner| swept(inner, nest)).map(Value::underlying_object);
+    let grids = objects.map(|object| match object.opcode() {
+        Some(Opcode::Load) => Grid::Behind(object.operand(0).underlying_object()),
+        _ => Grid::At(object),
+    });
+    grids.collect()
+}
+
+fn innermost(nest: Loop) -> Vec<Loop> {
+    let children = nest.children();
+    if children.is_empty() {
+        vec![nest]
+    } else {
+        children.into_iter().flat_map(innermost).collect()
+    }
+}
+
+/// The addresses in `inner` that it and all loops around it in `nest` move.
+fn swept(inner: Loop, nest: Loop) -> Vec<Value> {
+    let around = std::iter::successors(Some(inner), |&it| it.parent().filter(|_| it != nest));
+    let headers: Vec<Block> = around.map(Loop::header).collect();
+    let instructions = inner.blocks().into_iter().flat_map(Block::instructions);
+    let mut addresses: Vec<Value> = instructions.filter_map(Value::address).collect();
+    addresses.retain(|&address| {
+        let sources = sources(address, nest);
+        headers.iter().all(|header| header.phis().any(|phi| sources.contains(&phi)))
+    });
+    addresses
+}
+
+/// The values in `nest` that `address` is computed from.
+fn sources(address: Value, nest: Loop) -> HashSet<Value> {
+    let (mut all, mut newest) = (HashSet::new(), vec![address]);
+    for _ in 0..LONGEST_SUBSCRIPT {
+        newest.retain(|&value| !nest.is_invariant(value) && all.insert(value));
+        newest = newest.iter().flat_map(|value| value.operands()).collect();
+    }
+    all
 }

@@ -48,10 +48,11 @@ impl Survey {
         std::iter::successors(Some(nest.header()), above).take(MOST_STEPS).any(|to| {
             let Some(from) = above(&to) else { return false };
             let sides = from.terminator().and_then(empty_and_other_side);
-            sides.is_some_and(|(empty, other)| {
+            let is_shallower = sides.is_some_and(|(empty, other)| {
                 empty == to
                     && (1..self.depth_behind(from, other)).contains(&self.depth_behind(from, empty))
-            })
+            });
+            is_shallower || small_count(from, to).is_some_and(|count| has_rows_of(nest, count))
         })
     }
 
@@ -152,6 +153,32 @@ fn empty_and_other_side(branch: Value) -> Option<(Block, Block)> {
         (IntPredicate::Sgt, 0 | -1, _) => Some((no, yes)),
         (IntPredicate::Slt, 0 | 1, _) | (IntPredicate::Eq, 0, 64) => Some((yes, no)),
         _ => None,
+    }
+}
+
+/// The count that is at most a few wherever the edge from `from` to `to` is taken. A stencil's
+/// loop from 1 to `n - 1` is empty for `n < 3`, while its neighbour still runs.
+fn small_count(from: Block, to: Block) -> Option<Value> {
+    let branch = from.terminator().filter(|it| it.opcode() == Some(Opcode::Br))?;
+    let (test, [yes, no]) = (branch.condition()?, branch.successors().try_into().ok()?);
+    let small_side = match (test.int_predicate()?, test.operand(1).as_int()?) {
+        (IntPredicate::Sgt | IntPredicate::Ugt, 1..=4) => no,
+        (IntPredicate::Slt | IntPredicate::Ult, 2..=5) => yes,
+        _ => return None,
+    };
+    (small_side == to && to.predecessors() == [from]).then(|| test.operand(0))
+}
+
+/// Whether every innermost loop of `nest` ends at `count`.
+fn has_rows_of(nest: Loop, count: Value) -> bool {
+    let is_count = |limit: Value| {
+        let is_widened = matches!(limit.opcode(), Some(Opcode::ZExt | Opcode::SExt));
+        limit == count || (is_widened && limit.operand(0) == count)
+    };
+    let test = nest.latch().and_then(|latch| latch.terminator()?.condition());
+    match &nest.children()[..] {
+        [] => test.is_some_and(|test| test.is_instruction() && test.operands().any(is_count)),
+        inner => inner.iter().all(|&inner| has_rows_of(inner, count)),
     }
 }
 

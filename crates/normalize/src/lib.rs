@@ -70,6 +70,7 @@ fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
             || forward::forward(prover, scop)?
             || conditions::absorb(prover, scop)?
             || accumulators::map_to_memory(prover, scop)?
+            || steps::unswitched::rejoin(scop)
             || cases::split(prover, scop)?;
         if !changed {
             return Ok(());

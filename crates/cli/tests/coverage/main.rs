@@ -69,6 +69,11 @@ fn descriptors_and_array_syntax() {
 }
 
 #[test]
+fn pointer_arrays() {
+    check("pointers.f90", include_str!("programs/pointers.f90"), &["-ffp-contract=off"]);
+}
+
+#[test]
 fn each_obstacle_is_named() {
     check("obstacles.c", include_str!("programs/obstacles.c"), &[]);
 }

@@ -39,6 +39,7 @@ impl Modeler<'_, '_> {
         let mut rests: Vec<Poly> = members.iter().map(|member| &member.offset - &origin).collect();
         let mut strides = variable_strides(self.factors(&rests));
         strides.iter_mut().for_each(|stride| *stride = self.refined(stride, &rests));
+        strides.splice(0..0, self.plane_strides(&rests, &strides));
         let mut subscripts = vec![Vec::new(); members.len()];
         for stride in &strides {
             for (rest, all) in rests.iter_mut().zip(&mut subscripts) {

@@ -9,6 +9,8 @@ use crate::algebra::{Definition, Extent, Poly, Symbol};
 
 /// Where a Fortran descriptor keeps the stride, in bytes, of its first dimension.
 const FIRST_STRIDE_OFFSET: i128 = 40;
+/// How far each further stride lies behind it.
+const DIMENSION_BYTES: i128 = 24;
 
 impl Modeler<'_, '_> {
     /// A view has a run-time stride in every dimension, and one of them is usually one element:
@@ -59,6 +61,7 @@ impl Modeler<'_, '_> {
         let mut bounds = self.trace.loops.values().flat_map(|counted| &counted.bounds);
         if !bounds.any(|bound| bound.symbols().any(|used| used == symbol)) {
             self.hints.has_unit_strides = true;
+            self.hints.has_byte_strides |= value > 1;
             self.hints.guess(symbol, value.into());
         }
     }
@@ -128,6 +131,13 @@ impl Modeler<'_, '_> {
         {
             self.hints.guess(first.max(second), first.min(second).into());
         }
+    }
+
+    /// Whether `symbol` lies where a Fortran descriptor has the stride of a later dimension.
+    pub(super) fn is_later_stride(&self, symbol: Symbol) -> bool {
+        let is_wide = self.algebra.interval(&symbol.into()).1 > i32::MAX.into();
+        let distance = self.rank(symbol).map_or(0, |offset| offset - FIRST_STRIDE_OFFSET);
+        is_wide && distance > 0 && distance % DIMENSION_BYTES == 0
     }
 
     /// The place of an invariant among the fields of its structure or the function's arguments.

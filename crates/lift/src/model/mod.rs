@@ -13,6 +13,7 @@ mod guesses;
 mod indices;
 mod lanes;
 mod phases;
+mod planes;
 mod results;
 mod statements;
 mod transfers;
@@ -120,7 +121,7 @@ pub(crate) fn build(
     limit(stores.count(), "stores", MOST_STORES)?;
 
     modeler.limit_parameters()?;
-    modeler.model = Model::new(end, modeler.model.is_plain);
+    modeler.model = Model::new(end, modeler.model.is_plain && !modeler.hints.has_byte_strides);
     modeler.loops.clear();
     modeler.period = modeler.find_period();
     let footprints = modeler.lay_out()?;

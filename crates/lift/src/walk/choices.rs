@@ -112,7 +112,9 @@ impl Walker<'_, '_> {
                 sign > 0 && !self.algebra.varies(winner) && self.has_variable_stride(loser);
             let is_usual = is_chunk
                 || whole.as_ref() == Some(winner)
-                || (sign < 0 && self.is_plain_size(winner, loser));
+                || (sign < 0 && self.is_plain_size(winner, loser))
+                // LLVM counts the trips of a loop that runs down to one with `n - min(n, 1)`.
+                || (sign > 0 && *winner == 1.into() && self.is_plain_size(loser, winner));
             if is_usual {
                 term.needs = needs.and(&self.need_at_least_zero(&margin));
             }

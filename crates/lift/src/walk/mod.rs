@@ -48,6 +48,8 @@ pub(crate) struct Hints {
     pub cells: HashMap<Poly, Option<Vec<Poly>>>,
     /// Whether a stride is among the guessed values.
     pub has_unit_strides: bool,
+    /// Whether such a stride counts bytes. LLVM only ever tries a stride of one.
+    pub has_byte_strides: bool,
     /// What some invariants probably are.
     pub values: HashMap<Symbol, Poly>,
     /// Facts of an earlier walk, which came too late for some of its terms.

@@ -12,4 +12,5 @@ pub mod forward;
 pub mod live_ranges;
 pub mod shift;
 pub mod stores;
+pub mod unswitched;
 pub mod untile;

@@ -1,4 +1,4 @@
-//! Unrolled loops that are rolled up again.
+//! Loops that were unrolled or unswitched, and are joined again.
 
 use heddle_isl::Context;
 use heddle_normalize::reroll;
@@ -45,4 +45,17 @@ fn copies_that_differ_stay() {
     for second in ["x[2*i + 1] = y[2*i + 1] + 2", "x[2*i + 1] = y[2*i + 3] + 1"] {
         assert_eq!(rolled(&format!("for i in 0..n {{ x[2*i] = y[2*i] + 1; {second} }}")), None);
     }
+}
+
+#[test]
+fn the_copies_of_a_loop_for_both_sides_of_a_test_join() {
+    let unswitched = |test: &str| {
+        normal(&format!(
+            "for i in 0..n {{ for j in 0..m {{ if ({test} > alpha) a[i][j] = b[i][j] + 1 }}
+                              for j in 0..m {{ if ({test} > alpha ? false : true) a[i][j] = b[i][j] }} }}"
+        ))
+    };
+    assert_eq!(unswitched("x[i]").statements.len(), 1);
+    // The first loop changes what the second one tests.
+    assert_eq!(unswitched("a[i][0]").statements.len(), 2);
 }

@@ -28,7 +28,7 @@ impl Optimizer<'_> {
         let nests = self.nests(headers);
         let is_exchanged =
             self.options.import_jscop.is_some() || self.options.export_jscop.is_some();
-        let passes = nests.iter().filter(|&&nest| heddle_lift::depth(nest) == 2).count();
+        let passes = nests.iter().filter(|&&nest| heddle_lift::depth(nest) >= 2).count();
         if passes < 2 || is_exchanged || self.reason_to_skip.is_some() {
             return Vec::new();
         }
