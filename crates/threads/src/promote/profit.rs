@@ -2,7 +2,7 @@
 //!
 //! Once `if (c) x = f(x)` stores nothing, LLVM turns the branch into a select, and every iteration
 //! then waits for `f`. Where `c` is seldom true that is several times slower, unless `f` takes one
-//! cycle or the loop is vectorized.
+//! cycle or the loop is vectorized. Even then every iteration computes the term that `f` adds.
 
 use heddle_llvm::{Analyses, FastMath, Opcode, Value};
 
@@ -18,7 +18,9 @@ pub fn is_worthwhile(promotion: &Promotion, body: &Body, analyses: Analyses) -> 
         (object.is_global_variable() && is_local(object) && !is_annotated(object))
             || object.opcode() == Some(Opcode::Alloca)
             || is_fresh_allocation(object, analyses);
-    !may_be_inferred || always_stores(promotion, body, analyses) || is_reduction(promotion, body)
+    !may_be_inferred
+        || always_stores(promotion, body, analyses)
+        || is_reduction(promotion, body) && has_cheap_terms(promotion, body, analyses)
 }
 
 fn always_stores(promotion: &Promotion, body: &Body, analyses: Analyses) -> bool {
@@ -49,6 +51,42 @@ fn is_reduction(promotion: &Promotion, body: &Body) -> bool {
                 || (accumulates(user) && stored.contains(&user))
         })
 }
+
+/// Whether computing the terms in every iteration costs no more than branching around them.
+fn has_cheap_terms(promotion: &Promotion, body: &Body, analyses: Analyses) -> bool {
+    let dominators = analyses.dominators(body.within.header().function());
+    let is_skippable = |value: Value| {
+        let latch = body.within.latch();
+        !body.within.is_invariant(value)
+            && latch.is_none_or(|latch| !dominators.dominates(block_of(value), latch))
+    };
+    let mut open: Vec<Value> = accesses(promotion, Opcode::Store).map(|it| it.operand(0)).collect();
+    let (mut seen, mut operations) = (Vec::new(), 0);
+    while let Some(value) = open.pop().filter(|_| operations <= MAX_TERM_OPERATIONS) {
+        if is_skippable(value) && !seen.contains(&value) {
+            seen.push(value);
+            operations += operations_in(value);
+            open.extend(value.operands().filter(|_| value.opcode() != Some(Opcode::Load)));
+        }
+    }
+    operations <= MAX_TERM_OPERATIONS
+}
+
+/// The simple vector instructions that it is worth.
+fn operations_in(instruction: Value) -> usize {
+    use Opcode::{Call, FDiv, Load, Mul, Phi, SDiv, SExt, SRem, UDiv, URem, ZExt};
+    match instruction.opcode() {
+        Some(Load | Phi | SExt | ZExt) => 0,
+        // Few processors multiply 64-bit lanes in one step.
+        Some(Mul) if instruction.ty().bits() == 64 => 4,
+        Some(Call) if instruction.intrinsic_name().is_some() => 2,
+        Some(Call | FDiv | SDiv | SRem | UDiv | URem) => MAX_TERM_OPERATIONS + 1,
+        _ => 1,
+    }
+}
+
+/// A skipped iteration takes about a cycle, in which three vector ports do this much on two lanes.
+const MAX_TERM_OPERATIONS: usize = 6;
 
 /// A chain of more updates than this is slow even if each is quick.
 const MAX_STORES: usize = 4;
