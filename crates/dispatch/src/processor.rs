@@ -19,6 +19,7 @@ impl Level {
 
 fn detector(module: Module) -> Function {
     module.function(DETECTOR).unwrap_or_else(|| {
+        module.context().allow_x86_assembly();
         module.link_text(include_str!("processor.ll"));
         let detector = module.function(DETECTOR).expect("its source defines it");
         detector.as_value().set_linkage(Linkage::Internal);

@@ -117,7 +117,7 @@ impl Tests<'_> {
         let blocks: Vec<Option<Block>> = blocks.collect();
         let ran = self.guard.block("heddle.ran");
         self.guard.builder.br(blocks[tree.root.0].expect("some version may run"));
-        for (node, block) in tree.nodes.iter().zip(&blocks).rev() {
+        for (node, block) in tree.nodes.iter().zip(&blocks) {
             let Some(block) = *block else { continue };
             self.guard.builder.move_to_end(block);
             match node {

@@ -72,7 +72,7 @@ impl Counters {
         Self { module, globals, counted }
     }
 
-    /// Has the program print its counts when it ends: a line for each place, and another with the
+    /// Has the program print its counts when it ends: a line for each place, and below it the
     /// runs of each version, if they have names.
     pub fn print_at_exit(&self) {
         let mut places: BTreeMap<&str, Vec<(Value, &Counted)>> = BTreeMap::new();
@@ -115,9 +115,9 @@ impl Counters {
                     let name = if counted.label.is_empty() { FIRST_PLAN } else { &counted.label };
                     [text(name), builder.load_acquire(wide, global)]
                 });
-                let values: Vec<Value> = [text(place)].into_iter().chain(runs).collect();
+                let values: Vec<Value> = runs.collect();
                 let each = vec!["%s: %llu"; counters.len()].join(", ");
-                print(&format!("heddle: %s: versions: {each}\n"), &values);
+                print(&format!("  versions: {each}\n"), &values);
             }
             builder.br(next);
             builder.move_to_end(next);

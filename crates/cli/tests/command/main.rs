@@ -8,12 +8,14 @@ mod cargo;
 mod compare;
 mod crashes;
 mod explain;
+mod fallbacks;
 mod help;
 mod install;
 mod invocations;
 mod jscop;
 mod launchers;
 mod pollys_files;
+mod portable;
 mod profile;
 mod profit;
 mod reductions;
@@ -52,7 +54,7 @@ int main(void) { kernel(64, c, a, b); return c[0] != 6; }
 ";
 
 /// With these options a program says whether Heddle's code ran.
-const COUNTED: &str = "--force --count-runs";
+const COUNTED: &str = "--force --no-dispatch --count-runs";
 
 /// `PATH`, with the programs under test in front.
 fn path_with_heddle() -> OsString {

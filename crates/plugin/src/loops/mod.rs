@@ -19,6 +19,7 @@ mod summary;
 pub mod switches;
 mod verdicts;
 mod versions;
+mod widths;
 pub mod worksharing;
 
 use std::collections::HashMap;
@@ -89,6 +90,7 @@ fn optimize(
         };
         let nests = headers(analyses.loops(function).top_level());
         optimizer.visit_all(&nests, false);
+        optimizer.widen_all();
         changed |= optimizer.optimized > 0;
         all.extend(optimizer.verdicts.report());
     }
