@@ -8,7 +8,7 @@ mod find_llvm;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let folder = find_llvm::folder("--libdir", "libPollyISL.a");
+    let folder = find_llvm::folder_of("libPollyISL.a");
     println!("cargo::rustc-link-search=native={}", folder.display());
     println!("cargo::rustc-link-lib=static=PollyISL");
 }

@@ -1,4 +1,4 @@
-//! Compiles every `bridge/*.cpp` against the headers of LLVM 22.
+//! Compiles every `bridge/*.cpp` against the headers of the chosen LLVM.
 
 mod find_llvm;
 
@@ -8,28 +8,35 @@ use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=bridge");
-    let headers = find_llvm::folder("--includedir", "llvm/Plugins/PassPlugin.h");
+    let find_llvm::Llvm { major, headers, .. } = find_llvm::chosen();
+    println!("cargo::rustc-check-cfg=cfg(before_llvm_22)");
+    if major < 22 {
+        println!("cargo::rustc-cfg=before_llvm_22");
+    }
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").define("NDEBUG", None).flag("-isystem").flag(&headers);
     for flag in ["-fno-rtti", "-fno-exceptions", "-fvisibility=hidden"] {
         build.flag(flag);
     }
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let (record, flags) = (out.join("flags"), format!("{:?}", build.get_compiler().args()));
+    if fs::read_to_string(&record).is_ok_and(|known| known != flags) {
+        fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).expect("it is writable");
+    }
+    fs::write(record, flags).expect("the build directory is writable");
     let objects: Vec<_> =
-        bridge_files("cpp").iter().map(|source| compile(&build, source, &headers)).collect();
+        bridge_files("cpp").iter().map(|source| compile(&build, source, &headers, &out)).collect();
     build.objects(objects).compile("heddle_bridge");
 }
 
 /// LLVM's headers are slow to parse, so an object newer than all its inputs is kept.
-fn compile(build: &cc::Build, source: &Path, headers: &Path) -> PathBuf {
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+fn compile(build: &cc::Build, source: &Path, headers: &Path, out: &Path) -> PathBuf {
     let object = out.join(source.file_name().expect("a source has a name")).with_extension("o");
+    let text = fs::read_to_string(source).expect("a source is text");
     let mut inputs = bridge_files("h");
-    inputs.extend([
-        source.to_owned(),
-        "build.rs".into(),
-        headers.join("llvm/Config/llvm-config.h"),
-    ]);
+    inputs.retain(|header| header.file_name().is_some_and(|it| text.contains(&*it.to_string_lossy())));
+    inputs.extend([source.to_owned(), headers.join("llvm/Config/llvm-config.h")]);
     if inputs.iter().any(|input| modified(input) >= modified(&object)) {
         let built = build.clone().file(source).compile_intermediates();
         fs::rename(&built[0], &object).expect("the build directory is writable");

@@ -1,6 +1,6 @@
 //! What a call in a nest may do.
 
-use heddle_llvm::{Function, Place, Value};
+use heddle_llvm::{Function, Value};
 
 use crate::Obstacle;
 use crate::survey::is_transfer;
@@ -48,8 +48,6 @@ const RELEASERS: &str = "free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm __rust_dealloc";
 const ONLY_DOMAIN_ERRORS: &str = "sqrt sin cos acos asin acosh fmod remainder";
 const ONLY_RANGE_ERRORS: &str =
     "exp exp2 exp10 expm1 sinh cosh tanh hypot erf erfc atan atan2 cbrt ldexp";
-/// `memory(errnomem: write)`: two bits for each kind of memory, and `errno` is the third.
-const WRITES_ONLY_ERRNO: u64 = 2 << 4;
 
 pub(crate) fn classify(call: Value) -> Call {
     let Some(callee) = call.callee() else { return Call::Refused(Obstacle::OpaqueCall) };
@@ -92,8 +90,7 @@ pub(crate) fn classify(call: Value) -> Call {
     if !call.may_read_memory() && !call.may_write_memory() {
         return Call::Pure(callee, None);
     }
-    let memory = callee.attribute(Place::Function, "memory").and_then(|memory| memory.number());
-    if memory != Some(WRITES_ONLY_ERRNO) {
+    if !callee.writes_only_errno() {
         return Call::Refused(Obstacle::OpaqueCall);
     }
     let is_in =

@@ -1,14 +1,12 @@
 // Forwards to the pass builder, and lets it run passes that are written in Rust.
 #include "bridge.h"
+#include "versions.h"
 #include "llvm/Analysis/GlobalsModRef.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 
 using namespace llvm;
-
-static_assert(LLVM_PLUGIN_API_VERSION == 2, "update PluginInfo in src/passes.rs");
 
 using RunPass = bool (*)(const void *Pass, void *Unit, FunctionAnalysisManager *);
 
@@ -45,10 +43,6 @@ template <class Unit> struct RustPass : detail::PassConcept<Unit, AnalysisManage
   bool isRequired() const override { return Required; }
 };
 
-template <class Unit> struct OpenManager : PassManager<Unit> {
-  static auto &passesOf(PassManager<Unit> &PM) { return PM.*(&OpenManager::Passes); }
-};
-
 template <class Unit> void registerPass(PassBuilder &PB, RustPass<Unit> Pass) {
   if (auto *Instrumentation = PB.getPassInstrumentationCallbacks())
     Instrumentation->addClassToPassName(Pass.Name, Pass.Name);
@@ -79,15 +73,16 @@ void heddle_register_position(PassBuilder *PB, int Position, const void *Chooser
     if (!Passes.empty())
       cantFail(PB->parsePassPipeline(PM, Passes));
   };
-  auto Plain = [=](auto &PM, OptimizationLevel Level) { InPhase(PM, Level, ThinOrFullLTOPhase::None); };
+  auto Plain = [=](auto &PM, OptimizationLevel Level, auto...) { InPhase(PM, Level, ThinOrFullLTOPhase::None); };
+  auto Early = [=](auto &PM, OptimizationLevel Level, auto... Told) { InPhase(PM, Level, phaseOf(PM, Told...)); };
   switch (Position) {
   case 0: return PB->registerPipelineStartEPCallback(Plain);
-  case 1: return PB->registerPipelineEarlySimplificationEPCallback(InPhase);
+  case 1: return PB->registerPipelineEarlySimplificationEPCallback(Plain);
   case 2: return PB->registerPeepholeEPCallback(Plain);
   case 3: return PB->registerScalarOptimizerLateEPCallback(Plain);
-  case 4: return PB->registerOptimizerEarlyEPCallback(InPhase);
+  case 4: return PB->registerOptimizerEarlyEPCallback(Early);
   case 5: return PB->registerVectorizerStartEPCallback(Plain);
-  case 6: return PB->registerOptimizerLastEPCallback(InPhase);
+  case 6: return PB->registerOptimizerLastEPCallback(Plain);
   case 7: return PB->registerFullLinkTimeOptimizationEarlyEPCallback(Plain);
   }
 }

@@ -1,5 +1,6 @@
 // Forwards the debug information about variables and their types.
 #include "bridge.h"
+#include "versions.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/GlobalVariable.h"
@@ -24,7 +25,7 @@ extern "C" {
 
 void heddle_records_of_value(Value *V, List *Out) {
   SmallVector<DbgVariableRecord *> Records;
-  findDbgUsers(V, Records);
+  findRecords(V, Records);
   for (DbgVariableRecord *R : Records)
     heddle_list_push(Out, R);
 }

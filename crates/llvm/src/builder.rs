@@ -237,7 +237,9 @@ impl Builder {
 
     /// A call of an intrinsic: `intrinsic("llvm.fmuladd", &[ty], &[a, b, c])`.
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
-        self.call(self.block().function().module().intrinsic(name, overloads), arguments)
+        let module = self.block().function().module();
+        let arguments = crate::versions::intrinsic_arguments(module.context(), name, arguments);
+        self.call(module.intrinsic(name, overloads), &arguments)
     }
 
     /// Inserts a copy of `instruction` that has the same operands, flags and metadata.

@@ -1,6 +1,6 @@
 //! Registering passes that are written in Rust with the host's pass builder.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::c_void;
 
 use crate::ffi::{Opaque, Text};
 use crate::{Analyses, Function, Module};
@@ -26,33 +26,6 @@ unsafe extern "C" {
 handle! {
     /// The host's `PassBuilder`.
     PassBuilder(Opaque)
-}
-
-/// What `llvmGetPassPluginInfo` returns.
-#[repr(C)]
-pub struct PluginInfo {
-    api_version: u32,
-    name: *const c_char,
-    version: *const c_char,
-    register: extern "C" fn(PassBuilder),
-    before_code_generation: *const c_void,
-}
-
-impl PluginInfo {
-    /// Describes a plugin. The host calls `register` for each pipeline that it builds.
-    pub fn new(
-        name: &'static CStr,
-        version: &'static CStr,
-        register: extern "C" fn(PassBuilder),
-    ) -> Self {
-        Self {
-            api_version: 2,
-            name: name.as_ptr(),
-            version: version.as_ptr(),
-            register,
-            before_code_generation: std::ptr::null(),
-        }
-    }
 }
 
 /// A pass and its name in textual pipelines.
@@ -115,7 +88,7 @@ pub struct Stage {
     pub speed_level: u32,
     /// 1 for `-Os`, 2 for `-Oz`, and otherwise 0.
     pub size_level: u32,
-    /// `None` too at the positions to which LLVM does not tell the phase.
+    /// Known only at [`Position::OptimizerEarly`], and `None` elsewhere.
     pub phase: LtoPhase,
 }
 

@@ -204,7 +204,7 @@ impl Statements<'_, '_, '_> {
             .intrinsic_name()
             .is_some_and(|name| name.starts_with("llvm.lifetime."))
         {
-            self.modeler.model.locals.insert(instruction.operand(0));
+            self.modeler.model.locals.insert(instruction.lifetime_object());
         }
         Ok(())
     }

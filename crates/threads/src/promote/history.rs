@@ -178,7 +178,8 @@ impl History {
 
 fn witnessed(instruction: Value, function: Function) -> Vec<(Address, Witness)> {
     if instruction.intrinsic_name().as_deref() == Some("llvm.lifetime.start") {
-        return vec![(Address { base: instruction.operand(0), offset: 0 }, Witness::LifetimeStart)];
+        let start = Address { base: instruction.lifetime_object(), offset: 0 };
+        return vec![(start, Witness::LifetimeStart)];
     }
     let Some(location) = Location::of(instruction, function.module()) else { return Vec::new() };
     // A volatile access may be to a device, which proves nothing about plain ones.
