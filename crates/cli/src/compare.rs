@@ -34,7 +34,7 @@ struct Results {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     arguments.program.check()?;
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::assets::scratch_folder()?;
     eprintln!("building without Heddle");
     let plain = program::build(&arguments.program, None, &scratch.path().join("plain"))?;
     eprintln!("building with Heddle");

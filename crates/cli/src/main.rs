@@ -12,6 +12,7 @@ mod opt;
 mod process;
 mod profile;
 mod program;
+mod signals;
 mod source;
 mod toolchain;
 
@@ -26,7 +27,7 @@ use clap::Parser;
 use heddle_report::{OPTIONS_VARIABLE, Options, OptionsError};
 
 use crate::assets::Assets;
-use crate::toolchain::Tool;
+use crate::toolchain::{LLVM, Tool};
 
 const HELP: &str = include_str!("help.txt");
 
@@ -57,7 +58,9 @@ enum Subcommand {
 }
 
 fn main() -> ExitCode {
-    run().unwrap_or_else(|error| {
+    let outcome = run();
+    signals::obey();
+    outcome.unwrap_or_else(|error| {
         let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
         if cause != Some(io::ErrorKind::BrokenPipe) {
             eprintln!("heddle: error: {error:#}");
@@ -73,7 +76,10 @@ fn run() -> Result<ExitCode> {
     let mut options = Options::from_env().context(OPTIONS_VARIABLE)?;
 
     if cargo::is_stand_in(Path::new(&program)) {
-        return cargo::run_as_rustc(&options, profile::adapt(Tool::Rustc, &options, arguments));
+        return match single_word_compiler(Path::new(&program)) {
+            Some(tool) => cargo::run_as_c_compiler(tool, arguments),
+            None => cargo::run_as_rustc(&options, profile::adapt(Tool::Rustc, &options, arguments)),
+        };
     }
     if let Some(tool) = single_word_compiler(Path::new(&program)) {
         return compile(tool, &anchored(options)?, arguments);
@@ -91,7 +97,7 @@ fn run() -> Result<ExitCode> {
     match &*word {
         "cargo" => process::become_command(cargo::command(&options)?.args(&arguments[1..])),
         "-h" | "--help" | "help" => print(HELP),
-        "-V" | "--version" => print(&format!("heddle {}\n", assets::version())),
+        "-V" | "--version" => print(&format!("heddle {} for LLVM {LLVM}\n", assets::version())),
         _ if word.starts_with('-') => bail!(OptionsError::Unknown(word.into())),
         _ => match Subcommand::parse_from(arguments) {
             Subcommand::Opt(arguments) => opt::run(&options, &arguments),
@@ -108,9 +114,10 @@ fn compile(tool: Tool, options: &Options, arguments: Vec<OsString>) -> Result<Ex
     compile::run(tool, options, profile::adapt(tool, options, arguments))
 }
 
-/// The compiler that this program stands for when its name is `heddle-cc` or the like.
+/// The compiler that this program stands for when its name is `heddle-cc`, `heddle-cc-19` or the like.
 fn single_word_compiler(program: &Path) -> Option<Tool> {
     let name = program.file_name()?.to_str()?;
+    let name = name.strip_suffix(&format!("-{LLVM}")).unwrap_or(name);
     Tool::compiler_named(name.strip_prefix("heddle-")?)
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
 use crate::assets::Assets;
-use crate::compile::{Attempt, joined};
+use crate::compile::{Attempt, Words, joined};
 use crate::process::become_command;
 use crate::toolchain::Tool;
 
@@ -29,7 +29,7 @@ pub struct Arguments {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     let opt = Tool::Opt.find()?;
-    opt.require_llvm_once(None)?;
+    opt.fit(None)??;
     let plugin = Assets::unpack()?.plugin();
 
     let plain = |passes: &str| {
@@ -60,8 +60,8 @@ pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
         None => Attempt {
             with_plugin: with_plugin(&format!("function({REPAIR}),verify,{DEFAULT_PIPELINE}")),
             plain: plain(DEFAULT_PIPELINE),
-            reads_standard_input: arguments.input.as_os_str() == "-",
+            input: Words::of_clang(&[arguments.input.clone().into()]).input(),
         }
-        .run(options, || Ok(())),
+        .run(options, |_| None),
     }
 }

@@ -7,6 +7,8 @@ use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::signals;
+
 /// Replaces this process with `command`; returns only an error.
 pub fn become_command(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| cannot_run(command))
@@ -14,7 +16,10 @@ pub fn become_command(command: &mut Command) -> Result<ExitCode> {
 
 /// Runs `command` to its end and keeps what it printed.
 pub fn capture(command: &mut Command) -> Result<Output> {
-    command.output().with_context(|| cannot_run(command))
+    ensure!(!signals::is_stopping(), "interrupted");
+    let output = signals::bind(command).output().with_context(|| cannot_run(command))?;
+    ensure!(!signals::is_stopping(), "interrupted");
+    Ok(output)
 }
 
 /// Runs `command` with its messages shown, and returns its standard output.

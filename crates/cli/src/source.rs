@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
 use crate::cargo;
-use crate::compile::{Words, rust_setting};
+use crate::compile::{Words, require_plugin, rust_setting};
 use crate::process::require_success;
 use crate::toolchain::Tool;
 
@@ -90,8 +90,9 @@ pub fn module_flags(tool: Tool, flags: &[OsString], scratch: &Path) -> Vec<OsStr
     vec!["-module-dir".into(), scratch.into()]
 }
 
-/// This program, as `heddle OPTIONS COMPILER`.
+/// This program, as `heddle OPTIONS COMPILER`. A plain build would show nothing, so it is refused.
 pub fn with_heddle(tool: Tool, options: &Options) -> Result<Command> {
+    require_plugin(&tool.find()?)?;
     let mut command = Command::new(env::current_exe()?);
     command.arg(tool.word()).env(OPTIONS_VARIABLE, options.to_string());
     Ok(command)

@@ -7,8 +7,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use heddle_report::{OPTIONS_VARIABLE, Options};
 
-use super::link::LinkFlags;
-use super::{Attempt, Words, end_of_flags, joined};
+use super::attempt::Retry;
+use super::libomp::{self, Triple};
+use super::link::{LinkFlags, for_linker};
+use super::{Attempt, Words, end_of_flags, joined, misfit};
 use crate::assets::Assets;
 use crate::process::{become_command, shows_colour};
 use crate::toolchain::{Compiler, Tool};
@@ -27,8 +29,13 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
     if first.is_empty() || first.starts_with("-cc1") || first == "-fc1" {
         return become_command(compiler.command().args(arguments));
     }
-    compiler.require_llvm_once(None)?;
-    let assets = Assets::unpack()?;
+    let makes_code = !words.has(&NO_CODE) && words.iter().any(|it| it == "-" || !it.starts_with('-'));
+    if let Err(misfit) = compiler.fit(None)? {
+        return misfit::run(compiler, misfit, options, arguments, makes_code);
+    }
+    let Some(assets) = Assets::unpack_or_warn(options)? else {
+        return become_command(compiler.command().args(arguments));
+    };
     let command = |flags: &[OsString], link_flags: &[OsString]| {
         let (before, after) = arguments.split_at(end_of_flags(arguments));
         let mut command = compiler.command();
@@ -58,12 +65,22 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
     if compiler.tool != Tool::Fc && !options.force {
         flags.push("-fno-crash-diagnostics".into());
     }
-    let mut with_plugin = command(&flags, &[link.always.clone(), link.plugin].concat());
-    with_plugin.env(OPTIONS_VARIABLE, options.to_string());
-    let attempt = Attempt {
-        with_plugin,
-        plain: command(&shared, &link.always),
-        reads_standard_input: words.reads_standard_input(),
+    let with_plugin = |more: Vec<OsString>| {
+        let mut command = command(&flags, &[&link.always[..], &link.plugin, &more].concat());
+        command.env(OPTIONS_VARIABLE, options.to_string());
+        command
     };
-    attempt.run(&options, || Ok(()))
+    let plain = || command(&shared, &link.always);
+    let attempt =
+        Attempt { with_plugin: with_plugin(Vec::new()), plain: plain(), input: words.input() };
+    attempt.run(&options, |failed| match &link.lacks_libomp {
+        Some(target) if libomp::is_missed(failed) => Some(Retry {
+            command: with_plugin(for_linker(vec![libomp::one_thread(Triple(target)).ok()?.into()])),
+            warning: "objects that were compiled with --parallel will run on one thread".into(),
+        }),
+        _ => link.replaces_linker.then(|| Retry {
+            command: plain(),
+            warning: "lld cannot do this link, so ThinLTO ran without Heddle".into(),
+        }),
+    })
 }

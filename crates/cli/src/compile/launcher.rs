@@ -19,7 +19,7 @@ use heddle_report::Options;
 
 use super::Words;
 use crate::assets::{self, Assets};
-use crate::toolchain::{Compiler, Tool};
+use crate::toolchain::{Compiler, LLVM, Tool};
 
 const LAUNCHER_VARIABLE: &str = "HEDDLE_LAUNCHER";
 const STAMP: &str = "-fheddle=";
@@ -41,13 +41,16 @@ pub fn command(
         return Ok(None);
     }
     let (version, fingerprint) = (assets::version(), compiler.fingerprint()?);
-    let own_folder = env::current_exe()?.with_file_name("");
+    let program = env::current_exe()?;
+    let own_folder = program.with_file_name("");
+    // `heddle-19` has `heddle-cc-19` beside it.
+    let suffix = Some(format!("-{LLVM}")).filter(|it| program.ends_with(format!("heddle{it}")));
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([own_folder].into_iter().chain(env::split_paths(&path)))?;
 
     let mut command = Command::new(launcher);
     // A bare name, so that a worker looks for its own copy.
-    command.arg(format!("heddle-{}", compiler.tool.word()));
+    command.arg(format!("heddle-{}{}", compiler.tool.word(), suffix.unwrap_or_default()));
     command.arg(format!("{STAMP}{version}:{fingerprint:x}:{options}"));
     command.args(arguments);
     command.env("PATH", path).env_remove(LAUNCHER_VARIABLE);

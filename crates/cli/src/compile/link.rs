@@ -1,13 +1,13 @@
 //! What a link needs: libomp for `--parallel`, and the plugin for ThinLTO.
 
-use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use heddle_report::Options;
 
+use super::libomp::{self, Triple};
 use super::{Words, joined};
 use crate::assets::{self, Assets};
 use crate::process::capture;
@@ -18,8 +18,19 @@ use crate::toolchain::{Compiler, LLVM};
 pub struct LinkFlags {
     /// Needed even when the step runs again without the plugin.
     pub always: Vec<OsString>,
-    /// Load the plugin into the linker.
+    /// Choose lld, and load the plugin into it.
     pub plugin: Vec<OsString>,
+    /// Whether the user's own linker was replaced by lld.
+    pub replaces_linker: bool,
+    /// The target, if `--parallel` was asked for and the link has no libomp.
+    pub lacks_libomp: Option<String>,
+}
+
+/// The link that a driver would run.
+struct Job {
+    target: String,
+    linker: String,
+    arguments: Vec<String>,
 }
 
 impl LinkFlags {
@@ -33,46 +44,102 @@ impl LinkFlags {
     ) -> Result<Self> {
         let mut flags = Self::default();
         let chooses_linker = words.has_prefix(&["-fuse-ld=", "--ld-path="]);
-        let lto = words.iter().rfind(|word| is_lto_flag(word));
-        let thin = lto == Some("-flto=thin");
+        let thin = words.iter().rfind(|word| is_lto_flag(word)) == Some("-flto=thin");
         if words.has(&["-c", "-S"]) || !(options.parallel || chooses_linker || thin) {
             return Ok(flags);
         }
-        let Some(linker) = linker_of(compiler, arguments)? else {
+        let job = Job::of(compiler, arguments)?;
+        let Some(job) = job.filter(|job| Triple(&job.target).is_optimized()) else {
             return Ok(flags);
         };
+        if options.parallel && Triple(&job.target).has_threads() {
+            flags.add_libomp(compiler, options, &job);
+        }
 
         // Under ThinLTO loops are optimized in the link, and only lld loads plugins.
-        let mut is_lld = Path::new(&linker).file_name().is_some_and(is_lld_name);
+        let is_lld = Path::new(&job.linker).file_name().is_some_and(is_lld_name);
         if thin && !is_lld {
-            is_lld = !chooses_linker && compiler.installed_file("bin/ld.lld").is_some();
-            if is_lld {
-                flags.always.push("-fuse-ld=lld".into());
+            flags.replaces_linker =
+                !chooses_linker && compiler.installed_file("bin/ld.lld").is_some();
+            if flags.replaces_linker {
+                flags.plugin.push("-fuse-ld=lld".into());
             } else {
                 eprintln!(
-                    "heddle: warning: ThinLTO optimizes loops in the linker, and {linker} cannot \
-                     load Heddle; install lld-{LLVM} and link with -fuse-ld=lld"
+                    "heddle: warning: ThinLTO optimizes loops in the linker, and {} cannot \
+                     load Heddle; install lld-{LLVM} and link with -fuse-ld=lld",
+                    job.linker
                 );
             }
         }
-        if is_lld && lld_fits(&linker, thin && !chooses_linker)? {
-            flags.plugin = for_linker(load_into_lld(assets, options, words));
-        }
-
-        if options.parallel && !words.has(&["-r"]) {
-            let target = words.values(&["--target", "-target"]).next_back();
-            let is_static = words.has(&["-static", "--static", "-static-pie"]);
-            let library = libomp(Some(compiler), options, target, is_static);
-            flags.always.extend(for_linker(library));
+        if flags.replaces_linker || (is_lld && lld_fits(&job.linker)?) {
+            flags.plugin.extend(for_linker(load_into_lld(assets, options, words)));
         }
         Ok(flags)
+    }
+
+    fn add_libomp(&mut self, compiler: &Compiler, options: &mut Options, job: &Job) {
+        let is_libomp = |word: &String| {
+            let name = word.rsplit('/').next().unwrap_or_default();
+            ["-lomp", "-liomp5"].contains(&name) || name.starts_with("libomp.")
+        };
+        if job.has(&["-r", "--relocatable", "-i", "-Ur"]) {
+            return;
+        }
+        let (target, is_static) = (Triple(&job.target), job.has(&["-static", "--static"]));
+        let folders = job.arguments.iter().filter_map(|word| word.strip_prefix("-L"));
+        let has_libc = job.has(&["-lc", "-shared"]);
+        match libomp::find(Some(compiler), target, is_static, folders.map(Path::new)) {
+            Some(file) if has_libc => {
+                let mut library = vec!["--push-state".into(), "--as-needed".into()];
+                library.extend((!is_static).then(|| "-Bdynamic".into()));
+                library.extend(libomp::run_path(&file, target).map(|it| joined("-rpath=", it)));
+                library.extend([file.into(), "--pop-state".into()]);
+                self.always.extend(for_linker(library));
+            }
+            _ if job.arguments.iter().any(is_libomp) => {}
+            _ => {
+                let why = match (has_libc, is_static) {
+                    (false, _) => "libomp needs a C library, and this link has none".to_owned(),
+                    (_, true) => "a static link needs libomp.a".to_owned(),
+                    _ => format!("found no libomp.so for {}", job.target),
+                };
+                eprintln!("heddle: warning: --parallel is ignored: {why}");
+                options.parallel = false;
+                self.lacks_libomp = Some(job.target.clone());
+            }
+        }
+    }
+}
+
+impl Job {
+    /// Asks the driver for its plan: a linker flag would turn `cc -v` or a
+    /// precompiled header into a link, and only the driver knows all such cases.
+    fn of(compiler: &Compiler, arguments: &[OsString]) -> Result<Option<Self>> {
+        let mut command = compiler.command();
+        let plan = capture(command.arg("-###").args(arguments).stdin(Stdio::null()))?;
+        let plan = String::from_utf8_lossy(&plan.stderr);
+        let target = plan.lines().find_map(|line| line.strip_prefix("Target: "));
+        let last_job = plan.lines().rfind(|line| line.starts_with(" \""));
+        let words = last_job.and_then(shlex::split).unwrap_or_default();
+        let compiles = |word: &String| word.starts_with("-cc1") || word == "-fc1";
+        let links = words.iter().any(|word| word == "-o") && !words.get(1).is_some_and(compiles);
+        let job = words.split_first().zip(target).filter(|_| links);
+        Ok(job.map(|((linker, arguments), target)| Self {
+            target: target.to_owned(),
+            linker: linker.clone(),
+            arguments: arguments.to_vec(),
+        }))
+    }
+
+    fn has(&self, flags: &[&str]) -> bool {
+        self.arguments.iter().any(|word| flags.contains(&word.as_str()))
     }
 }
 
 /// Linker arguments that make lld run the plugin.
 pub fn load_into_lld(assets: &Assets, options: &Options, words: &Words) -> Vec<OsString> {
     let mut arguments = vec![joined("--load-pass-plugin=", assets.plugin())];
-    if words.iter().any(|word| word.contains("cache-dir")) {
+    if words.all().any(|word| word.contains("cache-dir")) {
         arguments.push(joined("-mllvm=", cache_key(options)));
     }
     arguments
@@ -83,37 +150,8 @@ pub fn cache_key(options: &Options) -> String {
     format!("-rng-seed={}", assets::hash((assets::version(), options.to_string())))
 }
 
-/// Linker arguments that add libomp to the programs that call it.
-pub fn libomp(
-    clang: Option<&Compiler>,
-    options: &mut Options,
-    target: Option<&str>,
-    is_static: bool,
-) -> Vec<OsString> {
-    let name = if is_static { "libomp.a" } else { "libomp.so" };
-    let native = target.is_none_or(|target| target.starts_with(ARCH));
-    let file = clang.and_then(|clang| clang.installed_file(&format!("lib/{name}")));
-    let mut arguments = vec!["--push-state".into(), "--as-needed".into()];
-    match file.filter(|_| native) {
-        Some(file) => {
-            // A distribution's library is on the loader's path already.
-            let folder = file.parent().filter(|it| !it.starts_with("/usr/lib"));
-            arguments.extend(folder.map(|folder| joined("-rpath=", folder)));
-            arguments.push(file.into());
-        }
-        None if is_static && native => {
-            eprintln!("heddle: warning: --parallel is ignored: a static link needs {name}");
-            options.parallel = false;
-            return Vec::new();
-        }
-        None => arguments.push("-lomp".into()),
-    }
-    arguments.push("--pop-state".into());
-    arguments
-}
-
 /// Unlike `-Wl,`, this keeps the commas in a path.
-fn for_linker(arguments: Vec<OsString>) -> Vec<OsString> {
+pub fn for_linker(arguments: Vec<OsString>) -> Vec<OsString> {
     let pairs = arguments.into_iter().map(|it| ["-Xlinker".into(), it]);
     pairs.flatten().collect()
 }
@@ -127,23 +165,11 @@ fn is_lld_name(name: &std::ffi::OsStr) -> bool {
 }
 
 /// Another LLVM's lld would crash on the plugin, and cannot read our bitcode anyway.
-fn lld_fits(linker: &str, is_our_choice: bool) -> Result<bool> {
-    if is_our_choice || linker.contains(&format!("llvm-{LLVM}/")) {
+fn lld_fits(linker: &str) -> Result<bool> {
+    if linker.contains(&format!("llvm-{LLVM}/")) {
         return Ok(true);
     }
-    let answer = capture(std::process::Command::new(linker).arg("--version"))?;
-    Ok(String::from_utf8_lossy(&answer.stdout).contains(&format!("LLD {LLVM}.")))
-}
-
-/// Asks the driver for its plan: a linker flag would turn `cc -v` or a
-/// precompiled header into a link, and only the driver knows all such cases.
-fn linker_of(compiler: &Compiler, arguments: &[OsString]) -> Result<Option<String>> {
-    let mut command = compiler.command();
-    let plan = capture(command.arg("-###").args(arguments).stdin(Stdio::null()))?;
-    let plan = String::from_utf8_lossy(&plan.stderr);
-    let last_job = plan.lines().rfind(|line| line.starts_with(" \""));
-    let job = last_job.and_then(shlex::split).unwrap_or_default();
-    let compiles = |word: &String| word.starts_with("-cc1") || word == "-fc1";
-    let links = job.iter().any(|word| word == "-o") && !job.get(1).is_some_and(compiles);
-    Ok(job.into_iter().next().filter(|_| links))
+    let answer = capture(Command::new(linker).arg("--version"));
+    let is_ours = |version: &[u8]| String::from_utf8_lossy(version).contains(&format!("LLD {LLVM}."));
+    Ok(answer.is_ok_and(|answer| is_ours(&answer.stdout)))
 }

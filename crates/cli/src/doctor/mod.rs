@@ -72,9 +72,9 @@ const CHECKS: [Check; 6] = [
 
 pub fn run() -> Result<ExitCode> {
     let mut out = io::stdout();
-    writeln!(out, "heddle {}", assets::version())?;
+    writeln!(out, "heddle {} for LLVM {LLVM}", assets::version())?;
     let plugin = Assets::unpack().map(|assets| assets.plugin().display().to_string());
-    let opt = Tool::Opt.find().and_then(|opt| opt.require_llvm(None));
+    let opt = Tool::Opt.find().and_then(|opt| Ok(opt.fit(None)??));
     let tried = CHECKS.iter().map(|check| (check.name, check.run()));
 
     let mut failed = 0;
@@ -96,8 +96,8 @@ pub fn run() -> Result<ExitCode> {
 impl Check {
     fn run(&self) -> Result<String> {
         let compiler = self.tool.find()?;
-        let version = compiler.require_llvm(None)?;
-        let built = self.build_and_run(tempfile::tempdir()?.path());
+        let version = compiler.fit(None)??;
+        let built = self.build_and_run(assets::scratch_folder()?.path());
         match self.package {
             Some((name, suffix)) => {
                 built.with_context(|| format!("run `apt install {name}-{LLVM}{suffix}`"))?;

@@ -25,7 +25,7 @@ pub struct Collected {
 }
 
 pub fn verdicts(options: &Options, inputs: &[PathBuf], flags: &[OsString]) -> Result<Collected> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::assets::scratch_folder()?;
     let scratch = scratch.path();
     let saved = scratch.join("verdicts");
     fs::create_dir(&saved)?;

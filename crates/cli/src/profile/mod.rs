@@ -51,7 +51,7 @@ struct Progress {
 
 pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     arguments.program.check()?;
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::assets::scratch_folder()?;
     eprintln!("building with Heddle");
     let (program, folder) = build(options, &arguments.program, scratch.path())?;
     let verdicts = Verdict::load_all(&folder)?;

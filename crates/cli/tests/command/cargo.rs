@@ -63,3 +63,30 @@ fn each_kind_of_lto_optimizes_a_library_and_its_program() {
         }
     }
 }
+
+/// A program whose build script compiles `kernel.c` with the cc crate.
+fn project_with_c() -> Scratch {
+    let main = r#"extern "C" { fn check() -> i32; } fn main() { assert_eq!(unsafe { check() }, 0) }"#;
+    let project = project(main);
+    let manifest = String::from_utf8(project.read("Cargo.toml")).unwrap();
+    project.write("Cargo.toml", manifest + "[build-dependencies]\ncc = \"1\"\n");
+    project.write("build.rs", r#"fn main() { cc::Build::new().file("kernel.c").compile("k") }"#);
+    project.write("kernel.c", [KERNEL, &CALLER.replace("main", "check")].concat());
+    project
+}
+
+#[test]
+fn c_that_a_build_script_compiles_is_optimized_unless_the_user_chose_a_compiler() {
+    let project = project_with_c();
+    let run = format!("heddle {COUNTED} --parallel cargo run --release --offline");
+    let rerun = |setting: &str| project.ok(&format!("touch build.rs; {setting} {run}"));
+    assert_eq!(rerun("").counted_runs().0, 1);
+    assert_eq!(rerun("CC=gcc").counted_runs().0, 0);
+
+    project.write(".cargo/config.toml", "[env]\nCC = 'gcc'\n");
+    assert_eq!(rerun("").counted_runs().0, 0);
+
+    project.write(".cargo/config.toml", "");
+    project.write("kernel.c", "int check(void) { int nested(void) { return 0; } return nested(); }");
+    assert_has(&rerun("").stderr, "so `cc` did it without Heddle");
+}

@@ -52,3 +52,29 @@ fn an_ordinary_error_is_not_retried() {
     assert_eq!(scratch.sh("HEDDLE_CC=./cc heddle cc -O2 -c a.c").code, Some(1));
     assert_eq!(scratch.read("log"), b"run\n");
 }
+
+#[test]
+fn an_error_about_the_plugin_or_its_code_is_retried() {
+    let scratch = Scratch::with(&[("a.c", KERNEL)]);
+    let unloadable = r#"case "$*" in *-fpass-plugin*) set -- -fpass-plugin=./libheddle_plugin.so "$@";; esac"#;
+    scratch.script("cc", &format!("{unloadable}; exec clang-22 \"$@\""));
+    for line in [
+        "HEDDLE_CC=./cc heddle cc -O2 -c a.c",
+        "heddle cc -O2 -Werror -Wframe-larger-than=150 -c a.c",
+    ] {
+        assert_has(&scratch.ok(line).stderr, "ran again without it");
+    }
+}
+
+#[test]
+fn a_pipe_that_cannot_be_read_again_gives_no_empty_object() {
+    let line = "bash -c 'HEDDLE_CC=./cc heddle cc -O2 -c -x c <(cat a.c) -o a.o'";
+    assert_has(&fragile_clang().sh(line).failure().stderr, "Stack dump");
+}
+
+#[test]
+fn a_link_that_lld_cannot_do_returns_to_the_linker_of_the_user() {
+    let scratch = Scratch::with(&[("a.c", C)]);
+    let linked = scratch.ok("heddle cc -O2 -flto=thin -Wl,--hash-size=31 a.c; ./a.out");
+    assert_has(&linked.stderr, "ThinLTO ran without Heddle");
+}

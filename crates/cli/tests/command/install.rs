@@ -64,9 +64,8 @@ fn the_package_declares_its_dependencies_and_needs_no_cache() {
         "dpkg-deb --extract heddle_*.deb root; export XDG_CACHE_HOME=$PWD/a.c
          HEDDLE_OPTIONS='{COUNTED}' root/usr/bin/heddle-c++ -O2 -x c++ a.c; ./a.out"
     );
-    assert_eq!(scratch.fast_runs(&line), 1);
-    let homeless = scratch.sh("XDG_CACHE_HOME=$PWD/a.c heddle cc a.c").failure();
-    assert_has(&homeless.stderr, "set XDG_CACHE_HOME to a writable folder");
+    assert_eq!(scratch.fast_runs(&format!("export TMPDIR=$PWD; {line}")), 1);
+    assert_has(&scratch.ok("root/usr/bin/heddle plugin-path").stdout, "root/usr/lib/heddle");
 }
 
 #[test]
@@ -83,7 +82,7 @@ fn doctor_and_the_compilers_say_how_to_mend_things() {
     // A clang whose installation has neither lld nor libomp.
     scratch.script(
         "bare-clang",
-        r#"case "$*" in *-fuse-ld=lld*|*-lomp*) echo missing >&2; exit 1;; esac; exec clang-22 "$@""#,
+        r#"case "$*" in *-fuse-ld=lld*|*LIBOMP*) echo missing >&2; exit 1;; esac; exec clang-22 "$@""#,
     );
     let tools = "HEDDLE_FC=$PWD/old-flang HEDDLE_RUSTC=$PWD/old-rustc HEDDLE_CC=$PWD/bare-clang";
     let report = scratch.sh(&format!("{tools} heddle doctor")).failure().stdout;
@@ -92,7 +91,7 @@ fn doctor_and_the_compilers_say_how_to_mend_things() {
         assert_has(&report, advice);
     }
     assert_has(&report, "4 failed");
-    let refused = scratch.sh(&format!("{tools} heddle rustc -O a.rs")).failure();
+    let refused = scratch.sh(&format!("{tools} heddle --force rustc -O a.rs")).failure();
     assert_has(&refused.stderr, "has LLVM 20.1.8, and Heddle needs LLVM 22");
     let missing = run(scratch.heddle().args(["rustc", "a.rs"]).env("PATH", "")).failure();
     assert_has(&missing.stderr, "found no rustc");

@@ -94,6 +94,10 @@ fn the_nest_is_optimized_however_it_is_built() {
     for build in [
         "heddle cc -O2 -Werror -g -c kernel.c main.c; heddle cc -Werror kernel.o main.o",
         "heddle-cc '@my flags.rsp'",
+        "bash -c 'heddle-cc @<(echo -O2 -flto=thin kernel.c main.c)'",
+        "heddle cc -O2 kernel.c main.c -Xlinker -E -Xlinker -S -Xlinker -M -Xlinker -O1",
+        "heddle cc -O2 -flto=thin kernel.c main.c -Xlinker -S --for-linker -E",
+        "heddle cc -O2 -c kernel.c -MD -MF -E -MT -M -o ./-S; heddle cc ./-S main.c",
         "heddle-cxx -O3 -x c++ - main.c < kernel.c",
         "heddle cc -O2 -fPIC -shared kernel.c -o libk.so; heddle cc main.c ./libk.so",
         "heddle cc -O2 -static kernel.c main.c",
@@ -169,6 +173,47 @@ fn only_parallel_links_libomp() {
 }
 
 #[test]
+fn parallel_breaks_no_link() {
+    let scratch = sources();
+    let cross = "--target=aarch64-linux-gnu -fuse-ld=lld";
+    for flags in [
+        "-m32 -nostdlib -shared -fPIC kernel.c",
+        "-mx32 -nostdlib -shared -fPIC kernel.c",
+        "--target=wasm32 -nostdlib -Wl,--no-entry kernel.c",
+        "--target=wasm32 -nostdlib -Wl,--no-entry -flto=thin kernel.c",
+        "--target=riscv64-linux-gnu -fuse-ld=lld -nostdlib -shared -fPIC kernel.c",
+        "--target=aarch64-none-elf -nostdlib -Wl,-e,kernel kernel.c",
+        "--target=x86_64-linux-musl -nostdlib -shared -fPIC kernel.c",
+        &format!("{cross} -nostdlib -shared -fPIC kernel.c"),
+        "-nostdlib -Wl,-e,kernel kernel.c",
+        "-nostdlib -no-pie -Wl,-r kernel.c",
+        "kernel.c main.c -static-libgcc -Wl,-Bstatic -lm -Wl,-Bdynamic",
+        "-static-pie kernel.c main.c",
+    ] {
+        scratch.ok(&format!("clang-22 -O2 {flags}; heddle --parallel cc -O2 {flags}"));
+    }
+}
+
+#[test]
+fn objects_with_threads_link_where_libomp_is_missing() {
+    let scratch = sources();
+    let cc = format!("heddle {COUNTED} --parallel cc -O2");
+    scratch.ok(&format!("{cc} -c kernel.c; nm kernel.o | grep -q __kmpc_fork_call"));
+    let ran = scratch.ok(&format!("{cc} -static kernel.o main.c; ./a.out"));
+    assert_has(&ran.stderr, "will run on one thread");
+    assert_eq!(ran.counted_runs().0, 1);
+}
+
+#[test]
+fn parallel_breaks_no_static_link_of_rustc() {
+    let scratch = Scratch::with(&[("a.rs", RUST)]);
+    let flags = "-O -Ctarget-feature=+crt-static -Ctarget-feature=+sse2";
+    let ran = scratch.ok(&format!("heddle {COUNTED} --parallel rustc {flags} a.rs; ./a"));
+    assert_has(&ran.stderr, "--parallel is ignored");
+    assert_eq!(ran.counted_runs().0, 1);
+}
+
+#[test]
 fn objects_depend_on_neither_the_run_nor_the_installation() {
     sources().ok("heddle cc -O3 -g -c kernel.c -o a.o
          XDG_CACHE_HOME=$PWD/elsewhere heddle cc -O3 -g -c kernel.c -o b.o
@@ -179,8 +224,19 @@ fn objects_depend_on_neither_the_run_nor_the_installation() {
 #[test]
 fn stable_rust_stays_stable() {
     let scratch = Scratch::with(&[("a.rs", "#![feature(never_type)]\nfn main() {}\n")]);
-    let plain = scratch.sh("rustc -O a.rs").code;
-    assert_eq!(scratch.sh("heddle rustc -O a.rs").code, plain);
+    scratch.write("b.rs", "#[no_mangle] pub fn f(n: usize, a: &mut [f64], b: &[f64]) {
+        for i in 0..n { for j in 0..n { a[j * n + i] += b[j * n + i] } } }");
+    let settings = ["", "0", "-1", "1", "a", "other,a,b", "other"];
+    let settings = settings.map(|value| format!("RUSTC_BOOTSTRAP={value}"));
+    for setting in settings.iter().map(String::as_str).chain(["env -u RUSTC_BOOTSTRAP"]) {
+        for flags in ["--crate-name a a.rs", "--crate-name b -Ztime-passes=no b.rs"] {
+            let line = |rustc| format!("{setting} {rustc} -O --crate-type=lib --emit=obj {flags}");
+            let plain = scratch.sh(&line("rustc")).code;
+            assert_eq!(scratch.sh(&line("heddle rustc")).code, plain, "{setting} {flags}");
+        }
+        let flags = "-O --crate-name b --crate-type=lib --emit=obj b.rs";
+        scratch.ok(&format!("{setting} heddle --force rustc {flags}; nm b.o | grep -q heddle"));
+    }
 }
 
 #[test]

@@ -72,6 +72,16 @@ fn ccache() {
 }
 
 #[test]
+fn a_sloppy_ccache() {
+    let sloppiness = "time_macros,pch_defines,include_file_ctime,include_file_mtime,\
+                      file_stat_matches,file_stat_matches_ctime,system_headers";
+    let cache = format!("CCACHE_DIR=$PWD/ccache CCACHE_SLOPPINESS={sloppiness}");
+    let scratch = Scratch::new();
+    assert_objects_follow_options(&scratch, &format!("{cache} ccache heddle-cc"));
+    assert_has(&scratch.ok(&format!("{cache} ccache --print-stats")).stdout, "\ncache_miss\t2\n");
+}
+
+#[test]
 fn sccache() {
     let scratch = crate::cargo::project("fn main() { app::check() }");
     scratch.write("src/lib.rs", RUST.replace("fn main", "pub fn check"));

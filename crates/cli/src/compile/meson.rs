@@ -1,5 +1,5 @@
-//! Older releases of Meson, Debian 12's among them, take LLVM's flang for the unrelated "classic"
-//! Flang. This rewrites the flags that they pass and that flang would refuse.
+//! Rewrites the flags that Meson passes and that flang would refuse. Older releases, Debian 12's
+//! among them, take it for the unrelated "classic" Flang; newer ones give it clang's warnings.
 
 use std::ffi::OsString;
 
@@ -15,6 +15,7 @@ pub fn translate(tool: Tool, arguments: Vec<OsString>) -> Vec<OsString> {
     let mut words = arguments.into_iter();
     while let Some(word) = words.next() {
         match word.to_str() {
+            Some(flag) if tool == Tool::Fc && flag.starts_with("-Werror=") => {}
             Some("-module") if compiles => translated.push("-module-dir".into()),
             Some("-Minform=inform" | "-MD") if compiles => {}
             Some("-MQ" | "-MF") if compiles => drop(words.next()),
