@@ -6,6 +6,7 @@ mod assets;
 mod cargo;
 mod compare;
 mod compile;
+mod cython;
 mod doctor;
 mod explain;
 mod opt;

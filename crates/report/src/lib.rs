@@ -11,7 +11,7 @@ mod profile;
 mod verdict;
 
 pub use files::write_at_once;
-pub use names::{demangle, is_dependency_file, is_library_file, without_outlining};
+pub use names::{CYTHON_LIBRARY, demangle, is_dependency_file, is_library_file, without_outlining};
 pub use options::{OPTIONS_VARIABLE, Options, OptionsError};
 pub use place::{Frame, Place};
 pub use profile::{CodeKey, Counted, MappedNest, ModuleMap};

@@ -3,8 +3,11 @@
 use cpp_demangle::{DemangleOptions, Symbol};
 
 /// Parts of the paths where compilers keep their own libraries' sources.
-const LIBRARY_FOLDERS: [&str; 5] =
-    ["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/", "/usr/include/"];
+const LIBRARY_FOLDERS: [&str; 6] =
+    ["/rustc/", "/rust/deps/", "/rustlib/src/", "/include/c++/", "/usr/include/", CYTHON_LIBRARY];
+
+/// Stands for the folder of the code that Cython copies into each module.
+pub const CYTHON_LIBRARY: &str = "/Cython/Utility/";
 
 /// The same for the packages that cargo, pip, CMake, Conan and vcpkg fetch, or `make install` copies.
 const PACKAGE_FOLDERS: [&str; 8] = [

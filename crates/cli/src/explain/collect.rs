@@ -62,6 +62,10 @@ pub fn verdicts(options: &Options, inputs: &[PathBuf], flags: &[OsString]) -> Re
 }
 
 fn file_job(options: &Options, file: &Path, flags: &[OsString], scratch: &Path) -> Result<Command> {
+    if file.extension().is_some_and(|ending| ending == "pyx") {
+        let (translated, needed) = crate::cython::translate(file, scratch)?;
+        return file_job(options, &translated, &[&needed, flags].concat(), scratch);
+    }
     let tool = source::require_compiler_for(file)?;
     let mut flags = source::with_defaults(tool, flags);
     flags.push(file.into());

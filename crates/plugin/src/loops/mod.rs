@@ -3,6 +3,7 @@
 //! A function's nests are taken from the last to the first, so that each is lifted from code in
 //! which nothing before it has changed.
 
+mod cython;
 mod details;
 mod exchange;
 pub mod finished;

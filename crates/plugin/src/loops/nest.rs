@@ -12,7 +12,7 @@ use heddle_scop::Scop;
 use heddle_versions::{Candidate, Use};
 
 use super::machine::machine_of;
-use super::source::Source;
+use super::source::{Source, position};
 use super::versions::{Code, Versions};
 use super::{details, marks, sequences, summary};
 use crate::boundary;
@@ -276,7 +276,7 @@ impl Nest<'_> {
             .filter(|at| at.location().is_some());
         let first = located.next();
         let on_line =
-            |at: &Value| at.location().is_some_and(|at| at.line() == self.source.frames[0].line);
+            |at: &Value| at.location().is_some_and(|at| position(at).0 == self.source.frames[0].line);
         let best = first.into_iter().chain(located).find(on_line).or(first);
         best.or(blocks[0].terminator()).expect("a block ends")
     }
@@ -357,8 +357,8 @@ impl Refusal {
                 let cause =
                     rejection.culprit.and_then(|culprit| source.in_own_file(culprit.location()?));
                 Verdict {
-                    cause_line: cause.map(|cause| cause.line()),
-                    cause_column: cause.map(|cause| cause.column()).filter(|&column| column > 0),
+                    cause_line: cause.map(|cause| position(cause).0),
+                    cause_column: cause.and_then(|cause| position(cause).1),
                     help: rejection.help().map(str::to_owned),
                     ..source.verdict(Outcome::Rejected, rejection.reason())
                 }

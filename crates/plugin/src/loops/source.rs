@@ -8,6 +8,8 @@ use heddle_report::{
     Frame, Outcome, Verdict, demangle, is_dependency_file, is_library_file, without_outlining,
 };
 
+use super::cython;
+
 pub struct Source {
     pub location: Option<DebugLocation>,
     /// The nest's own, and then the calls through which it was inlined.
@@ -36,9 +38,11 @@ impl Source {
                     Some(demangle(&symbol)).filter(|name| name != without_outlining(&symbol));
                 let function =
                     readable.unwrap_or_else(|| without_outlining(&at.function_name()).into());
-                Frame { function, file: at.path(), line: at.line() }
+                cython::original(Frame { function, file: at.path(), line: at.line() })
             })
             .collect();
+        let is_translated = location.is_some_and(|at| at.path() != frames[0].file);
+        let file = if is_translated { frames[0].file.clone() } else { file };
         frames.push(Frame { function: demangle(&function.name()), file: file.clone(), line: 0 });
         Self { location, frames, file }
     }
@@ -59,6 +63,14 @@ impl Source {
         successors(Some(location), |at| at.inlined_at()).find(|&at| {
             at.line() > 0 && at.path() == own.path() && at.function_name() == own.function_name()
         })
+    }
+}
+
+/// The line, and the column if it is known, in the file that the user wrote.
+pub fn position(at: DebugLocation) -> (u32, Option<u32>) {
+    match cython::line(&at.path(), at.line()) {
+        Some(line) => (line, None),
+        None => (at.line(), Some(at.column()).filter(|&column| column > 0)),
     }
 }
 

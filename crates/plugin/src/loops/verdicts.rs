@@ -13,9 +13,9 @@ use heddle_guard::counters::Counters;
 use heddle_llvm::{Analyses, Block, Function, Loop, Module, RemarkKind};
 use heddle_report::{CodeKey, Frame, MappedNest, Options, Outcome, Verdict, write_at_once};
 
-use super::recording;
+use super::{cython, recording};
 use super::shared_counters::SharedCounters;
-use super::source::Source;
+use super::source::{Source, position};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LoopId(usize);
@@ -86,7 +86,7 @@ impl Verdicts {
             header: one.header(),
             depth: 1 + seen.map(|child| child.depth).max().unwrap_or(0),
             starts: starts.chain([source.frames[0].line]).collect(),
-            lines: lines.chain(frames.map(|at| at.line())).collect(),
+            lines: lines.chain(frames.map(|at| position(at).0)).collect(),
             code: recording::code_of(own.iter().copied().filter(|_| self.functions.is_some())),
             source,
             children,
@@ -238,6 +238,7 @@ impl Verdicts {
     }
 
     fn announce(&self, Entry { speaker, verdict, loops }: Entry) -> MappedNest {
+        let verdict = cython::in_own_words(verdict);
         let (kind, name) = match verdict.verdict {
             Outcome::Optimized => (RemarkKind::Passed, "Optimized"),
             Outcome::Unchanged => (RemarkKind::Missed, "Unchanged"),
