@@ -77,7 +77,7 @@ fn condition_phrase(lifted: &Lifted, condition: Condition) -> Option<String> {
         Some(("0", "0")) => None,
         Some((size, "0")) if is_length(size) && phrase.contains(">=") => None,
         Some((first, again)) if first == again => {
-            Some(format!("`{first}` is the same each time that it is read"))
+            Some("sizes and pointers are the same each time that they are read".into())
         }
         Some((stride, _)) if let Some((array, dimension)) = stride_of(stride) => {
             Some(format!("`{array}` is contiguous in dimension {dimension}"))

@@ -1,6 +1,7 @@
 //! The instruction that stood in a nest's way, in the words of the source.
 
 use std::collections::HashSet;
+use std::iter::successors;
 
 use heddle_llvm::{Opcode, Type, TypeKind, Value};
 
@@ -80,6 +81,15 @@ pub(crate) fn help_with_call(call: Value) -> Option<&'static str> {
     (!is_foreign).then_some(
         "if the function only computes, let the compiler inline it: define it in this file, or build with -flto=thin",
     )
+}
+
+/// Whether `access` goes through a pointer that was read through another one from memory.
+pub(crate) fn follows_pointers(access: Value) -> bool {
+    let loaded_base = |access: &Value| {
+        Some(access.address()?.underlying_object()).filter(|it| it.opcode() == Some(Opcode::Load))
+    };
+    let is_pointer_load = access.opcode() == Some(Opcode::Load) && access.ty().is_pointer();
+    successors(loaded_base(&access), loaded_base).take(2).count() + usize::from(is_pointer_load) >= 2
 }
 
 /// Such as `an operation on 128-bit integers`.

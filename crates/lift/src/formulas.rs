@@ -38,7 +38,7 @@ impl Algebra<'_> {
         if_short(text)
     }
 
-    /// An invariant condition.
+    /// An invariant condition without alternatives.
     pub fn describe_condition(&self, condition: Condition) -> Option<String> {
         let describe = |(literal, holds): &(Literal, bool)| match (literal, holds) {
             (Literal::AtLeastZero(poly), true) => self.describe_bound(poly),
@@ -47,11 +47,8 @@ impl Algebra<'_> {
             (Literal::Zero(poly, _), false) => Some(format!("{} != 0", self.describe(poly)?)),
             (Literal::Data(value, _), holds) => Some(format!("`{}` is {holds}", name_of(*value)?)),
         };
-        let all = |path: &Vec<_>| {
-            Some(path.iter().map(describe).collect::<Option<Vec<_>>>()?.join(" and "))
-        };
-        let any = self.paths(condition)?.iter().map(all).collect::<Option<Vec<_>>>()?;
-        if_short(any.join(", or "))
+        let [path] = &self.paths(condition)?[..] else { return None };
+        if_short(path.iter().map(describe).collect::<Option<Vec<_>>>()?.join(" and "))
     }
 
     fn describe_at(&self, poly: &Poly, depth: usize) -> Option<String> {

@@ -15,7 +15,7 @@ pub fn name_of(value: Value) -> Option<String> {
 
 /// `wanted` as an identifier that none of `taken` is.
 pub(crate) fn fresh<'a>(wanted: &str, taken: impl Iterator<Item = &'a String> + Clone) -> String {
-    let wanted = wanted.trim_end_matches(')').replace(", ", "_");
+    let wanted = wanted.trim_end_matches([')', ']']).replace(", ", "_");
     let wanted = wanted.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let numbered = (1..).map(|number| format!("{wanted}_{number}"));
     let mut names = std::iter::once(wanted.clone()).chain(numbered);
@@ -31,8 +31,8 @@ impl Algebra<'_> {
     fn named(&self, symbol: Symbol) -> Option<Named> {
         match self.definition(symbol) {
             Definition::Outer(value) | Definition::Data(value) => Named::of(*value),
-            Definition::Load(address, _) => {
-                Some(self.named(self.base(address)?)?.load(address.offset() as i64))
+            Definition::Load(address, ty) => {
+                Some(self.named(self.base(address)?)?.load_as(address.offset() as i64, Some(*ty)))
             }
             Definition::Number(other) | Definition::Pointer(other) => self.named(*other),
             Definition::Row(address) => Some(self.named(self.base(address)?)?.load(0)),

@@ -141,7 +141,9 @@ impl Rejection {
     pub fn help(&self) -> Option<&'static str> {
         Some(match self.obstacle {
             Obstacle::OpaqueCall => return culprits::help_with_call(self.culprit?),
-            Obstacle::VaryingBase => "keep the data in one array, or in one table of rows",
+            Obstacle::VaryingBase if culprits::follows_pointers(self.culprit?) => {
+                "keep the data in one array, or in one table of rows"
+            }
             Obstacle::ConditionalLoad => {
                 "if it can always be read, read it into a local variable before the nest"
             }

@@ -4,10 +4,13 @@
 
 use std::iter::successors;
 
-use heddle_llvm::{Binding, DebugType, Loop, Opcode, Value};
+use heddle_llvm::{Binding, DebugType, Loop, Opcode, Type, Value};
 
 /// How many casts, offsets and loads are looked through.
 const MOST_STEPS: usize = 8;
+
+/// An array of no more integers than this is taken for a shape, which constants subscript.
+const MOST_SIZES: u64 = 8;
 
 /// Members through which Rust's containers reach their elements.
 const PLUMBING: [&str; 5] = ["buf", "inner", "ptr", "pointer", "data_ptr"];
@@ -59,7 +62,7 @@ impl Named {
         let operand = || Self::within(value.operand(0), steps);
         match value.opcode().or(value.const_opcode())? {
             Freeze | PtrToInt | SExt | Trunc | ZExt => operand(),
-            Load => Some(operand()?.load(0)),
+            Load => Some(operand()?.load_as(0, Some(value.ty()))),
             GetElementPtr => Some(operand()?.offset(constant_offset(value).unwrap_or(0))),
             Opcode::Phi => Self::within(value.operands().find(|it| !it.is_constant())?, steps),
             // A fresh allocation is called after the place that keeps it.
@@ -85,6 +88,11 @@ impl Named {
 
     /// What memory holds `bytes` past this pointer.
     pub fn load(self, bytes: i64) -> Self {
+        self.load_as(bytes, None)
+    }
+
+    /// The same, where the type that is read tells which element of a short array it is.
+    pub fn load_as(self, bytes: i64, read: Option<Type>) -> Self {
         let Some((mut ty, start)) = self.target else { return self };
         let mut offset_bits = (start.wrapping_add(bytes) as u64).wrapping_mul(8);
         let element = if self.is_container { "[_]" } else { "" };
@@ -101,6 +109,11 @@ impl Named {
                 _ if text == "this" => text = member,
                 _ => text = format!("{text}{element}.{member}"),
             }
+        }
+        if let Some(bits) = read.filter(|it| it.is_int()).map(|it| u64::from(it.bits()))
+            && ty.array_bits().is_some_and(|all| offset_bits < all && all <= MOST_SIZES * bits)
+        {
+            text += &format!("[{}]", offset_bits / bits);
         }
         // A descriptor has three words of its own, and then three a dimension.
         if let Some(word) = (offset_bits / 64).checked_sub(3).filter(|_| ty.is_descriptor()) {

@@ -22,6 +22,7 @@ unsafe extern "C" {
 
 /// DWARF's tags for pointers and for both kinds of references.
 const POINTER_TAGS: [u16; 3] = [0x0f, 0x10, 0x42];
+const ARRAY_TAG: u16 = 0x01;
 
 handle! {
     /// A debug record.
@@ -142,6 +143,13 @@ impl DebugType {
     /// Whether this is a Fortran array whose address and bounds lie in a descriptor.
     pub fn is_descriptor(self) -> bool {
         self.bare().part().is_descriptor
+    }
+
+    /// The size of an array whose length is part of its type.
+    pub fn array_bits(self) -> Option<u64> {
+        let bare = self.bare();
+        let is_array = unsafe { LLVMGetDINodeTag(bare.0) } == ARRAY_TAG;
+        Some(bare.part().size_bits).filter(|&bits| is_array && bits > 0)
     }
 
     /// Without typedefs and qualifiers.
