@@ -35,7 +35,9 @@ fn compile(build: &cc::Build, source: &Path, headers: &Path, out: &Path) -> Path
     let object = out.join(source.file_name().expect("a source has a name")).with_extension("o");
     let text = fs::read_to_string(source).expect("a source is text");
     let mut inputs = bridge_files("h");
-    inputs.retain(|header| header.file_name().is_some_and(|it| text.contains(&*it.to_string_lossy())));
+    inputs.retain(|header| {
+        header.file_name().is_some_and(|it| text.contains(&*it.to_string_lossy()))
+    });
     inputs.extend([source.to_owned(), headers.join("llvm/Config/llvm-config.h")]);
     if inputs.iter().any(|input| modified(input) >= modified(&object)) {
         let built = build.clone().file(source).compile_intermediates();

@@ -18,11 +18,8 @@ const HEADER: &[u8] = include_bytes!("../include/heddle.h");
 pub const PLUGIN_FILE: &str = "libheddle_plugin.so";
 const CACHE_KEY_HEADER: &[u8] = include_bytes!("compile/cache_key.h");
 const CACHE_KEY_FILE: &str = "cache_key.h";
-const FILES: [(&str, &[u8]); 3] = [
-    ("include/heddle.h", HEADER),
-    (CACHE_KEY_FILE, CACHE_KEY_HEADER),
-    (PLUGIN_FILE, PLUGIN.0),
-];
+const FILES: [(&str, &[u8]); 3] =
+    [("include/heddle.h", HEADER), (CACHE_KEY_FILE, CACHE_KEY_HEADER), (PLUGIN_FILE, PLUGIN.0)];
 
 /// The release and a hash of the carried files. Equal versions compile alike.
 pub fn version() -> String {

@@ -100,7 +100,9 @@ pub fn run_as_c_compiler(tool: Tool, arguments: Vec<OsString>) -> Result<ExitCod
     let arguments = arguments.iter().filter(|it| !it.as_encoded_bytes().starts_with(b"--target="));
     match capture(Command::new(default).args(arguments)) {
         Ok(second) if second.status.success() => {
-            eprintln!("heddle: warning: clang refuses this step, so `{default}` did it without Heddle");
+            eprintln!(
+                "heddle: warning: clang refuses this step, so `{default}` did it without Heddle"
+            );
             relay(&second)
         }
         _ => relay(&first),

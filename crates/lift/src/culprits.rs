@@ -89,7 +89,8 @@ pub(crate) fn follows_pointers(access: Value) -> bool {
         Some(access.address()?.underlying_object()).filter(|it| it.opcode() == Some(Opcode::Load))
     };
     let is_pointer_load = access.opcode() == Some(Opcode::Load) && access.ty().is_pointer();
-    successors(loaded_base(&access), loaded_base).take(2).count() + usize::from(is_pointer_load) >= 2
+    successors(loaded_base(&access), loaded_base).take(2).count() + usize::from(is_pointer_load)
+        >= 2
 }
 
 /// Such as `an operation on 128-bit integers`.

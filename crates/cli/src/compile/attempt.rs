@@ -81,7 +81,9 @@ impl Attempt {
             Some(_) if options.force => None,
             Some(mishap) => Some(Retry {
                 command: self.plain,
-                warning: format!("{mishap}, so this step ran again without it; `--force` shows why"),
+                warning: format!(
+                    "{mishap}, so this step ran again without it; `--force` shows why"
+                ),
             }),
             None => mend(&first),
         };

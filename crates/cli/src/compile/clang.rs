@@ -29,7 +29,8 @@ pub fn run(compiler: &Compiler, options: &Options, arguments: &[OsString]) -> Re
     if first.is_empty() || first.starts_with("-cc1") || first == "-fc1" {
         return become_command(compiler.command().args(arguments));
     }
-    let makes_code = !words.has(&NO_CODE) && words.iter().any(|it| it == "-" || !it.starts_with('-'));
+    let makes_code =
+        !words.has(&NO_CODE) && words.iter().any(|it| it == "-" || !it.starts_with('-'));
     if let Err(misfit) = compiler.fit(None)? {
         return misfit::run(compiler, misfit, options, arguments, makes_code);
     }

@@ -170,6 +170,7 @@ fn lld_fits(linker: &str) -> Result<bool> {
         return Ok(true);
     }
     let answer = capture(Command::new(linker).arg("--version"));
-    let is_ours = |version: &[u8]| String::from_utf8_lossy(version).contains(&format!("LLD {LLVM}."));
+    let is_ours =
+        |version: &[u8]| String::from_utf8_lossy(version).contains(&format!("LLD {LLVM}."));
     Ok(answer.is_ok_and(|answer| is_ours(&answer.stdout)))
 }

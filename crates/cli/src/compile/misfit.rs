@@ -52,7 +52,8 @@ pub fn run(
     let mut plain = compiler.command();
     if let (Tool::Cc | Tool::Cxx, Ok(assets)) = (compiler.tool, Assets::unpack()) {
         // Not among the arguments, where an unknown compiler might refuse it.
-        let variable = if compiler.tool == Tool::Cc { "C_INCLUDE_PATH" } else { "CPLUS_INCLUDE_PATH" };
+        let variable =
+            if compiler.tool == Tool::Cc { "C_INCLUDE_PATH" } else { "CPLUS_INCLUDE_PATH" };
         let given = env::var_os(variable).filter(|it| !it.is_empty());
         let folders = given.iter().flat_map(env::split_paths).chain([assets.include_folder()]);
         plain.envs(env::join_paths(folders).map(|folders| (variable, folders)));

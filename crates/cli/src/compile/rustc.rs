@@ -114,7 +114,8 @@ fn load_plugin(rustc: &mut Command, plugin: &Path) -> Result<()> {
         return Ok(());
     }
     let given = env::var_os(SEARCH_VARIABLE).filter(|it| !it.is_empty());
-    let folders = [plugin.with_file_name("")].into_iter().chain(given.iter().flat_map(env::split_paths));
+    let folders =
+        [plugin.with_file_name("")].into_iter().chain(given.iter().flat_map(env::split_paths));
     rustc.env(SEARCH_VARIABLE, env::join_paths(folders)?);
     rustc.arg(joined("-Zllvm-plugins=", PLUGIN_FILE));
     Ok(())

@@ -101,11 +101,12 @@ impl Words {
 
     /// The values of a flag, whether written `-Cx`, `-C x` or `--codegen=x`.
     pub fn values<'a>(&'a self, flags: &'a [&str]) -> impl DoubleEndedIterator<Item = &'a str> {
-        (0..self.words.len()).filter(|&index| !self.is_value[index]).filter_map(|index| {
-            match flags.iter().find_map(|flag| self.words[index].strip_prefix(flag))? {
-                "" => self.words.get(index + 1).map(String::as_str),
-                value => Some(value.strip_prefix('=').unwrap_or(value)),
-            }
+        (0..self.words.len()).filter(|&index| !self.is_value[index]).filter_map(|index| match flags
+            .iter()
+            .find_map(|flag| self.words[index].strip_prefix(flag))?
+        {
+            "" => self.words.get(index + 1).map(String::as_str),
+            value => Some(value.strip_prefix('=').unwrap_or(value)),
         })
     }
 

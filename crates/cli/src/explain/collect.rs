@@ -90,7 +90,8 @@ fn clang_job(tool: Tool, options: &Options, flags: &[OsString], scratch: &Path) 
     job.args(flags).args(source::module_flags(tool, flags, scratch));
     job.args(["-g", "-w", "-Qunused-arguments", "-S", "-emit-llvm", "-o", "-"]);
     job.args(Words::of_clang(flags).has_prefix(&["-flto"]).then_some("-fno-lto"));
-    job.args((tool != Tool::Fc).then_some("-fno-discard-value-names"));
+    // Otherwise a class's members are described only in the file that has its constructor.
+    job.args((tool != Tool::Fc).then_some("-fstandalone-debug"));
     Ok(job)
 }
 

@@ -82,7 +82,8 @@ pub fn read(path: &Path) -> Result<Vec<Entry>> {
         let arguments = items.into_iter().flatten().map(OsString::from).collect();
         entries.push(Entry { tool, directory, arguments });
     }
-    let dropped = BTreeSet::from_iter(trials.refused.into_values().flatten().map(|it| it.join(" ")));
+    let dropped =
+        BTreeSet::from_iter(trials.refused.into_values().flatten().map(|it| it.join(" ")));
     if !dropped.is_empty() {
         let dropped = Vec::from_iter(dropped).join(" ");
         eprintln!("heddle: note: left out these flags, which LLVM's compilers refuse: {dropped}");
@@ -115,7 +116,9 @@ fn cross_target(compiler: &str) -> Option<Item> {
 fn without_outputs(words: &Words) -> Vec<Item> {
     let is_output = |word: &str| {
         let name = word.trim_start_matches('-');
-        name != word && (OUTPUTS.iter().any(|it| name.starts_with(it)) || ["c", "S", "E", ""].contains(&name))
+        name != word
+            && (OUTPUTS.iter().any(|it| name.starts_with(it))
+                || ["c", "S", "E", ""].contains(&name))
     };
     // The front end's own flags come one word at a time, so a file follows in the next pair.
     let mut follows_output = false;
@@ -125,7 +128,8 @@ fn without_outputs(words: &Words) -> Vec<Item> {
         let is_its_file = follows_output && passed_on.is_some_and(|it| !it.starts_with('-'));
         follows_output = passed_on.is_some_and(is_output);
         if let Some(list) = word.strip_prefix("-Wp,") {
-            let macros = list.split(',').filter(|it| ["-D", "-U", "-I"].iter().any(|f| it.starts_with(f)));
+            let macros =
+                list.split(',').filter(|it| ["-D", "-U", "-I"].iter().any(|f| it.starts_with(f)));
             items.extend(macros.map(|flag| vec![flag.to_owned()]));
         } else if let Some(folder) = word.strip_prefix("-J").or(word.strip_prefix("-module-dir")) {
             // The build's Fortran modules are still read, but ours are written elsewhere.
@@ -146,7 +150,8 @@ struct Trials {
 impl Trials {
     fn drop_refused(&mut self, tool: Tool, directory: &Path, items: &mut Vec<Item>) -> Result<()> {
         let is_doubtful = |item: &&Item| {
-            let is_plain = ["-I", "-D", "-U", "-i", "-x", "-X"].iter().any(|it| item[0].starts_with(it));
+            let is_plain =
+                ["-I", "-D", "-U", "-i", "-x", "-X"].iter().any(|it| item[0].starts_with(it));
             item[0].starts_with('-') && !is_plain
         };
         let mut doubtful: Vec<Item> = items.iter().filter(is_doubtful).cloned().collect();
@@ -172,7 +177,8 @@ fn refused_among(tool: Tool, directory: &Path, items: &[Item]) -> Result<Vec<Ite
     let accepts = |items: &[Item]| {
         let mut trial = compiler.command();
         trial.args(items.concat()).args(["-w", "-S", "-emit-llvm", "-o", "-", "-x", language, "-"]);
-        capture(trial.current_dir(directory).stdin(Stdio::null())).is_ok_and(|it| it.status.success())
+        capture(trial.current_dir(directory).stdin(Stdio::null()))
+            .is_ok_and(|it| it.status.success())
     };
     let (mut accepted, mut refused) = (Vec::new(), Vec::new());
     if !accepts(items) && accepts(&[]) {
@@ -205,7 +211,10 @@ mod tests {
 
     #[test]
     fn a_cross_compiler_names_its_target() {
-        assert_eq!(cross_target("riscv64-linux-gnu-g++-12").unwrap(), ["--target=riscv64-linux-gnu"]);
+        assert_eq!(
+            cross_target("riscv64-linux-gnu-g++-12").unwrap(),
+            ["--target=riscv64-linux-gnu"]
+        );
         assert_eq!(["gcc-12", "heddle-cc", "clang++-22"].map(cross_target), [None, None, None]);
     }
 }

@@ -8,7 +8,7 @@ use std::fmt::{self, Write};
 use heddle_report::{Outcome, Verdict};
 use html_escape::encode_text as escape;
 
-use super::report::{Fold, Nest, Report, percent};
+use super::report::{Fold, Nest, Report, loops_with_legend, percent};
 use super::{picture, read_source};
 
 /// Lines shown above a nest, and at most below its first line.
@@ -38,13 +38,16 @@ pub fn render(report: &Report, shows_all: bool) -> Result<String, fmt::Error> {
         write!(page, "<th class=\"{kind} {}\"><button>{name}</button></th>", name.to_lowercase())?;
     }
     writeln!(page, "</tr></thead>")?;
+    let timings = report.nests.iter().filter_map(|nest| nest.timing.as_ref());
+    let times = timings.flat_map(|timing| [timing.seconds, timing.plain_seconds.unwrap_or(0.0)]);
+    let longest = times.fold(f64::EPSILON, f64::max);
     let mut sources = HashMap::new();
     for nest in &report.nests {
         let fold = report.fold(nest);
         let hidden = if fold.is_some() && !shows_all { " hidden" } else { "" };
         let (outcome, fold) = (nest.verdict.verdict, fold.map_or("", class_of));
         write!(page, "<tbody class=\"{outcome}\" data-fold=\"{fold}\"{hidden}>")?;
-        row(&mut page, nest)?;
+        row(&mut page, nest, longest)?;
         let file = &nest.verdict.file;
         let source = sources.entry(file).or_insert_with(|| read_source(file));
         write!(page, "<tr class=\"details\" hidden><td colspan=\"7\"><section>")?;
@@ -81,6 +84,12 @@ fn overview(page: &mut String, report: &Report) -> fmt::Result {
     for (class, words, share) in &parts {
         write!(page, "<span class=\"{class}\"><b>{}</b> {words}</span> ", percent(*share))?;
     }
+    if total.has_plain_runs {
+        write!(
+            page,
+            "<span class=\"optimized\"><i class=\"without\"></i> time without Heddle</span>"
+        )?;
+    }
     writeln!(page, "</p>")
 }
 
@@ -100,12 +109,16 @@ fn filters(page: &mut String, report: &Report, shows_all: bool) -> fmt::Result {
     writeln!(page, "<output></output></nav>")
 }
 
-fn row(page: &mut String, nest: &Nest) -> fmt::Result {
+/// A full bar stands for the `longest` seconds.
+fn row(page: &mut String, nest: &Nest, longest: f64) -> fmt::Result {
     write!(page, "<tr class=\"nest\" tabindex=\"0\" aria-expanded=\"false\">")?;
     if let Some(timing) = &nest.timing {
         let (share, shown) = (timing.share, percent(timing.share));
         write!(page, "<td class=\"number share\" data-key=\"{share}\">")?;
-        write!(page, "<span class=\"bar\"><i style=\"width:{shown}\"></i></span>{shown}</td>")?;
+        let [with, without] =
+            [timing.seconds, timing.plain_seconds.unwrap_or(0.0)].map(|it| percent(it / longest));
+        write!(page, "<span class=\"bar\"><i class=\"without\" style=\"width:{without}\"></i>")?;
+        write!(page, "<i style=\"width:{with}\"></i></span>{shown}</td>")?;
         let seconds: fn(f64) -> String = |it| format!("{it:.3}");
         for (class, number, show) in [
             ("seconds", Some(timing.seconds), seconds),
@@ -170,7 +183,7 @@ fn card(page: &mut String, nest: &Nest) -> fmt::Result {
     if let Some(svg) = picture::of_tiling(&verdict.tiles) {
         writeln!(page, "<h4>Tiling</h4>{svg}")?;
     }
-    if let Some(loops) = &verdict.loops {
+    if let Some(loops) = &loops_with_legend(verdict) {
         writeln!(page, "<h4>New loops</h4><pre>{}</pre>", escape(loops))?;
     }
     let lists = [("The guard tests that", &verdict.guard), ("Versions", &verdict.fast_paths)];

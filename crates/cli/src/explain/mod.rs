@@ -18,7 +18,7 @@ use anyhow::Result;
 use heddle_report::{Options, Verdict};
 
 pub use self::copies::shown_path;
-pub use self::report::{Nest, Refusal, Report, Timing, Total, Version};
+pub use self::report::{Callee, Nest, Refusal, Report, Timing, Total, Version};
 use crate::profile;
 
 #[derive(clap::Args)]

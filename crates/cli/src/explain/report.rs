@@ -6,6 +6,9 @@ use serde::Serialize;
 /// A nest with this share of the run is never folded away.
 const HOT_SHARE: f64 = 0.01;
 
+/// With this many, the standard error of a share is at most 5 points.
+const ENOUGH_SAMPLES: u64 = 100;
+
 /// The functions outside all nests that are named.
 const MOST_FUNCTIONS: usize = 3;
 
@@ -46,6 +49,15 @@ pub struct Timing {
     pub skip: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub called_from: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callees: Vec<Callee>,
+}
+
+/// A function or library that has a large share of a nest's time.
+#[derive(Serialize)]
+pub struct Callee {
+    pub name: String,
+    pub share: f64,
 }
 
 /// One of a nest's fast paths.
@@ -113,6 +125,9 @@ impl Nest {
             let Verdict { file, line, .. } = &self.verdict;
             findings.push(("loop", format!("it is a dependency's, at {file}:{line}")));
         }
+        for Callee { name, share } in &timing.callees {
+            findings.push(("calls", format!("{:.0}% of its time is in `{name}`", 100.0 * share)));
+        }
         if let Some((fast, original)) = timing.fast_runs.zip(timing.original_runs) {
             let versions = timing.versions.iter().map(|it| format!("{} {}", it.runs, it.name));
             let versions = match versions.collect::<Vec<_>>() {
@@ -169,6 +184,9 @@ impl Report {
         let (seconds, samples) = (total.seconds, counted(total.samples, "sample"));
         let mut remarks =
             vec![format!("The run takes {seconds:.3} s of processor time ({samples}).")];
+        if total.samples < ENOUGH_SAMPLES {
+            remarks.push("That is too few for exact figures; give it more work.".into());
+        }
         if !total.has_plain_runs
             && self.nests.iter().any(|it| it.verdict.verdict == Outcome::Optimized)
         {
@@ -193,6 +211,13 @@ impl Total {
             format!("in no nest: {}", named.join(", "))
         }
     }
+}
+
+/// The pseudo-code of a verdict, with what its signs mean.
+pub fn loops_with_legend(verdict: &Verdict) -> Option<String> {
+    let loops = verdict.loops.as_ref()?.trim_end();
+    let legend = "\n(#1 counts the outermost loop of the source, #2 the next, and so on)";
+    Some(format!("{loops}{}", if loops.contains('#') { legend } else { "" }))
 }
 
 pub fn percent(share: f64) -> String {

@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use heddle_report::{Outcome, Verdict};
 
 use super::read_source;
-use super::report::{Nest, Report, percent};
+use super::report::{Nest, Report, loops_with_legend, percent};
 use crate::process::shows_colour;
 
 /// The ranking if there is a profile, and then a diagnostic for each nest if `has_details`.
@@ -87,7 +87,7 @@ fn diagnostic<'a>(verdict: &'a Verdict, source: &'a str) -> Group<'a> {
     let note = |name, text: String| Level::NOTE.with_name(name).message(printable(&text));
     let list = |name, lines: &[String]| (!lines.is_empty()).then(|| note(name, lines.join("\n")));
     let (guard, versions) = (list("guard", &verdict.guard), list("versions", &verdict.fast_paths));
-    let loops = verdict.loops.as_ref().map(|loops| note("loops", loops.trim_end().to_owned()));
+    let loops = loops_with_legend(verdict).map(|loops| note("loops", loops));
     let help = verdict.help.as_ref().map(|help| Level::HELP.message(printable(help)));
     group.elements([loops, guard, versions, help].into_iter().flatten())
 }

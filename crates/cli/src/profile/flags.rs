@@ -39,7 +39,7 @@ pub fn adapt(tool: Tool, options: &Options, mut arguments: Vec<OsString>) -> Vec
     let flags: &[&str] = match (tool, options.record_profile.is_some()) {
         (Tool::Rustc, true) => &["-Cdebuginfo=2", "-Cstrip=none", "-Csplit-debuginfo=off"],
         (Tool::Fc, true) => &["-g"],
-        (_, true) => &["-g", "-gno-split-dwarf"],
+        (_, true) => &["-g", "-fstandalone-debug", "-gno-split-dwarf"],
         (Tool::Rustc | Tool::Fc, false) => &[],
         // This gives the names of parameters, and leaves the object as it is.
         (_, false) => &["-fno-discard-value-names"],

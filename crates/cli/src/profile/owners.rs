@@ -73,6 +73,12 @@ impl<'a> Owners<'a> {
             .find(|(file, line)| *line > 0 && !is_dependency_file(file))
     }
 
+    /// The function or library that a nest had called, if `stack` does not end in a nest's own code.
+    pub fn callee(&self, run: &Run, stack: &[u64]) -> Option<String> {
+        let innermost = stack.get(..1)?;
+        self.along(run, innermost).is_empty().then(|| self.name_at(run, innermost[0]))?
+    }
+
     /// The function at `address`, or else its library.
     pub fn name_at(&self, run: &Run, address: u64) -> Option<String> {
         let library = || Some(run.object_at(address)?.path.file_name()?.display().to_string());

@@ -8,7 +8,7 @@ use heddle_report::{Outcome, is_dependency_file};
 
 use super::owners::{CopyId, Owners};
 use super::samples::{self, Run, Time};
-use crate::explain::{Nest, Refusal, Report, Timing, Total, Version, copies, shown_path};
+use crate::explain::{Callee, Nest, Refusal, Report, Timing, Total, Version, copies, shown_path};
 
 /// A nest is slower if it takes this many times as long, which Heddle promises that none does.
 const SLOWER: f64 = 1.1;
@@ -18,6 +18,9 @@ const SIGNIFICANT: f64 = 2.0;
 
 /// With fewer samples, a ratio of times could be off by half.
 const FEWEST_SAMPLES: f64 = 4.0;
+
+/// A function is named if it takes this share of the time of a nest that calls it.
+const LEAST_CALLEE_SHARE: f64 = 0.2;
 
 /// What the runs did in one source nest.
 #[derive(Clone, Default)]
@@ -31,6 +34,8 @@ struct Tally {
     counts: BTreeMap<(bool, String), u64>,
     /// For a dependency's nest, the seconds by the user's line that called it.
     callers: BTreeMap<(String, u32), f64>,
+    /// The seconds in each function that it calls.
+    callees: BTreeMap<String, f64>,
 }
 
 struct Ranking<'a> {
@@ -139,10 +144,13 @@ impl<'a> Ranking<'a> {
             innermost.iter().for_each(|&copy| self.seconds_by_copy[copy] += time.seconds);
             let is_foreign = is_dependency_file(&self.owners.copies[innermost[0]].file);
             let caller = is_foreign.then(|| self.owners.own_line(run, stack)).flatten();
-            let parts = self.parts(&frames);
+            let (parts, callee) = (self.parts(&frames), self.owners.callee(run, stack));
             for &(nest, part) in &parts[0] {
                 let tally = &mut self.tallies[nest];
                 tally.own += time * part;
+                if let Some(name) = &callee {
+                    *tally.callees.entry(name.clone()).or_default() += time.seconds * part;
+                }
                 caller.inspect(|&at| *tally.callers.entry(at.clone()).or_default() += time.seconds);
             }
             parts
@@ -195,7 +203,12 @@ impl<'a> Ranking<'a> {
 impl Tally {
     fn timing(&self, total_seconds: f64) -> Timing {
         let caller = self.callers.iter().max_by(|a, b| a.1.total_cmp(b.1));
+        let callees = self.callees.iter().map(|(name, seconds)| Callee {
+            name: name.clone(),
+            share: seconds / self.own.seconds,
+        });
         Timing {
+            callees: callees.filter(|callee| callee.share >= LEAST_CALLEE_SHARE).collect(),
             seconds: self.own.seconds,
             share: self.own.seconds / total_seconds.max(f64::EPSILON),
             called_from: caller.map(|((file, line), _)| format!("{}:{line}", shown_path(file))),

@@ -66,7 +66,8 @@ fn each_kind_of_lto_optimizes_a_library_and_its_program() {
 
 /// A program whose build script compiles `kernel.c` with the cc crate.
 fn project_with_c() -> Scratch {
-    let main = r#"extern "C" { fn check() -> i32; } fn main() { assert_eq!(unsafe { check() }, 0) }"#;
+    let main =
+        r#"extern "C" { fn check() -> i32; } fn main() { assert_eq!(unsafe { check() }, 0) }"#;
     let project = project(main);
     let manifest = String::from_utf8(project.read("Cargo.toml")).unwrap();
     project.write("Cargo.toml", manifest + "[build-dependencies]\ncc = \"1\"\n");
@@ -87,6 +88,7 @@ fn c_that_a_build_script_compiles_is_optimized_unless_the_user_chose_a_compiler(
     assert_eq!(rerun("").counted_runs().0, 0);
 
     project.write(".cargo/config.toml", "");
-    project.write("kernel.c", "int check(void) { int nested(void) { return 0; } return nested(); }");
+    project
+        .write("kernel.c", "int check(void) { int nested(void) { return 0; } return nested(); }");
     assert_has(&rerun("").stderr, "so `cc` did it without Heddle");
 }

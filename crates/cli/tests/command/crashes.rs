@@ -56,7 +56,8 @@ fn an_ordinary_error_is_not_retried() {
 #[test]
 fn an_error_about_the_plugin_or_its_code_is_retried() {
     let scratch = Scratch::with(&[("a.c", KERNEL)]);
-    let unloadable = r#"case "$*" in *-fpass-plugin*) set -- -fpass-plugin=./libheddle_plugin.so "$@";; esac"#;
+    let unloadable =
+        r#"case "$*" in *-fpass-plugin*) set -- -fpass-plugin=./libheddle_plugin.so "$@";; esac"#;
     scratch.script("cc", &format!("{unloadable}; exec clang-22 \"$@\""));
     for line in [
         "HEDDLE_CC=./cc heddle cc -O2 -c a.c",

@@ -45,7 +45,12 @@ fn the_flags_of_gcc_are_left_out() {
             "-mtune=intel",
         ),
         ("a.c", KERNEL, "aarch64-linux-gnu-gcc -O2 -mcpu=cortex-a72 -fipa-pta", ": -fipa-pta\n"),
-        ("a.f90", subroutine, "gfortran -O2 -ffree-line-length-none -fbacktrace -Wall", "-fbacktrace"),
+        (
+            "a.f90",
+            subroutine,
+            "gfortran -O2 -ffree-line-length-none -fbacktrace -Wall",
+            "-fbacktrace",
+        ),
     ] {
         let scratch = project(file, source, &format!("{command} -c {file} -o a.o"));
         let explained = scratch.ok("heddle explain build");

@@ -179,12 +179,8 @@ fn in_a_browser_source_text_stays_text() {
     let markup = "</pre><img src=x><script>document.title='ran'</script>&amp;";
     let source = KERNEL.replacen("i++)", &format!("i++) // {markup}"), 1);
     let scratch = Scratch::with(&[("<u>\".c", &source)]);
-    // Chromium refuses to start as root with its sandbox.
-    let page = scratch.ok("heddle explain --format html '<u>\".c' > page.html
-         [ $(id -u) = 0 ] && root=--no-sandbox
-         chromium --headless $root --disable-gpu --no-first-run --disable-background-networking \
-           --disable-component-update --disable-sync --user-data-dir=profile --dump-dom page.html");
-    let dom = page.stdout;
+    scratch.ok("heddle explain --format html '<u>\".c' > page.html");
+    let dom = in_chromium(&scratch);
     assert_has(&dom, "// &lt;/pre&gt;&lt;img src=x&gt;&lt;script&gt;document.title='ran'");
     assert_has(&dom, "&amp;amp;");
     assert_has(&dom, "<rect class=\"chosen\"");
@@ -192,5 +188,150 @@ fn in_a_browser_source_text_stays_text() {
     assert_eq!(dom.matches("<script").count(), 1, "only the page's own");
     for element in ["<img", "<u>", "<link"] {
         assert!(!dom.contains(element), "{element} in {dom}");
+    }
+}
+
+/// The DOM of `page.html` after its scripts have run.
+fn in_chromium(scratch: &Scratch) -> String {
+    // Chromium refuses to start as root with its sandbox.
+    let browser = "[ $(id -u) = 0 ] && root=--no-sandbox
+         chromium --headless $root --disable-gpu --no-first-run --disable-background-networking \
+           --disable-component-update --disable-sync --user-data-dir=browser --dump-dom page.html";
+    scratch.ok(browser).stdout
+}
+
+/// A hot nest on line 1, then 150 nests that never run and 150 single loops, and a dependency's nest.
+fn many_nests() -> Scratch {
+    let nest = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)";
+    let mut source = format!(
+        "__attribute__((noinline)) void hot(int n, volatile unsigned *a) {{ {nest} *a += j; }}\n"
+    );
+    for number in 0..150 {
+        source += &format!("void cold{number}(int n, void (*f)(int)) {{ {nest} f(j); }}\n");
+        source += &format!("void single{number}(int n, void (*f)(int)) {{ while (n--) f(n); }}\n");
+    }
+    source += "#include \"build/_deps/lib.h\"\n";
+    source += "int main(int n, char **words) { unsigned x = 0; hot(9999 + n, &x); }";
+    let library = format!("void fetched(int n, void (*f)(int)) {{ {nest} f(j); }}");
+    Scratch::with(&[("a.c", &source), ("build/_deps/lib.h", &library)])
+}
+
+#[test]
+fn text_folds_single_loops_and_dependencies_and_json_keeps_them() {
+    let scratch = many_nests();
+    scratch.ok("heddle --save-verdicts v cc -O2 -c a.c");
+    let [short, long] =
+        ["", "--all"].map(|all| scratch.ok(&format!("heddle explain {all} v")).stdout);
+    assert_has(&short, "Not shown without --all: 150 single loops, 1 loop in dependencies");
+    for name in ["`single7`", "`fetched`"] {
+        assert!(long.contains(name) && !short.contains(name), "{name}");
+    }
+    assert_eq!(explain(&scratch, "v").len(), 302);
+}
+
+#[test]
+fn in_a_browser_hundreds_of_nests_sort_filter_and_fold() {
+    let user = r#"<script>
+        const steps = [];
+        const look = () => {
+          const shown = [...document.querySelectorAll("tr.nest")].filter((row) => row.checkVisibility());
+          steps.push(`${shown.length} ${shown[0].querySelector(".place code").textContent}`);
+        };
+        const click = (selector) => { document.querySelector(selector).click(); look(); };
+        const type = (text) => {
+          search.value = text;
+          search.dispatchEvent(new Event("input", { bubbles: true }));
+          look();
+        };
+        look();
+        ["[name=single]", "[name=cold]", "[name=dependency]", "th.nest", "th.nest", "th.share"].forEach(click);
+        type("COLD14 pointer"), type(""), click("[name=rejected]"), click("[name=rejected]");
+        const source = document.querySelector(".source");
+        steps.push(source.checkVisibility()), document.querySelector("tr.nest").click();
+        steps.push(source.checkVisibility(), document.querySelector(".bar i + i").offsetWidth > 100);
+        document.title = steps.join(", ");
+        </script>"#;
+    let scratch = many_nests();
+    scratch.write("user.html", user);
+    scratch.ok("heddle profile --runs 1 --format html a.c | cat - user.html > page.html");
+    let dom = in_chromium(&scratch);
+    let steps = dom.split_once("<title>").unwrap().1.split_once("</title>").unwrap().0;
+    assert_eq!(
+        steps,
+        "1 hot, 151 hot, 301 hot, 302 hot, 302 hot, 302 fetched, 302 hot, \
+         11 cold14, 302 hot, 150 single0, 302 hot, false, true, true"
+    );
+}
+
+#[test]
+fn nests_inside_a_rejected_loop_have_verdicts_of_their_own() {
+    let source = "int report(void);
+        void run(long n, double *a, double *b, volatile double *c) {
+          while (report()) {
+            for (long i = 0; i < n; i++)
+              for (long j = 0; j < n; j++) a[j * n + i] += b[j * n + i];
+            for (long i = 0; i < n; i++)
+              for (long j = 0; j < n; j++)
+                for (long k = 0; k < n; k++) c[j] += k;
+          }
+        }";
+    let verdicts = explain(&Scratch::with(&[("a.c", source)]), "a.c");
+    let found: Vec<_> = verdicts.iter().map(|it| (it.line, it.inside_line, it.verdict)).collect();
+    let (rejected, optimized) = (Outcome::Rejected, Outcome::Optimized);
+    assert_eq!(found, [(3, None, rejected), (4, Some(3), optimized), (6, Some(3), rejected)]);
+    assert_has(&verdicts[2].reason, "volatile");
+}
+
+#[test]
+fn a_clone_for_a_special_case_does_not_speak_for_the_nest() {
+    // LLVM clones the nest for `m <= 0`, and only that clone has no call.
+    let source = "void note(long);
+        void run(long n, long m, double *a, const double *b) {
+          for (long i = 0; i < n; i++) {
+            for (long j = 0; j < n; j++) a[j * n + i] += b[j * n + i];
+            for (long j = 0; j < m; j++) note(j);
+          }
+        }";
+    let verdicts = explain(&Scratch::with(&[("a.c", source)]), "a.c");
+    assert_eq!((verdicts[0].line, verdicts[0].verdict), (3, Outcome::Rejected), "{verdicts:?}");
+}
+
+#[test]
+fn a_dependencys_loop_is_reported_at_the_users_call_or_closure() {
+    let library = "template <class F> INLINING void each(long n, F body) {
+          for (long i = 0; i < n; i++)
+            for (long j = 0; j < n; j++) body(i, j);
+        }";
+    let source = "#include \"build/_deps/grid.h\"
+        void add(long n, double *a, const double *b) {
+          each(n, [=](long i, long j) {
+            a[j * n + i] += b[j * n + i];
+          });
+        }";
+    let scratch = Scratch::with(&[("build/_deps/grid.h", library), ("a.cpp", source)]);
+    for (inlining, line) in [("inline", 3), ("'__attribute__((noinline))'", 4)] {
+        let verdicts = explain(&scratch, &format!("a.cpp -- -DINLINING={inlining}"));
+        assert_eq!(verdicts.len(), 1);
+        assert_eq!((&*verdicts[0].file, verdicts[0].line), ("a.cpp", line));
+    }
+}
+
+#[test]
+fn without_names_a_verdict_makes_none_up() {
+    let source = "pub fn add(n: usize, rows: &mut [[f32; 512]], other: &[[f32; 512]]) {
+        for j in 0..n.min(512) { for (row, from) in rows.iter_mut().zip(other) { row[j] += from[j] } }
+    }";
+    let scratch = Scratch::with(&[("a.rs", source), ("b.f90", FORTRAN)]);
+    scratch.ok("heddle --save-verdicts v rustc -O --crate-type=lib a.rs; heddle --save-verdicts v fc -O2 -c b.f90");
+    let verdicts = explain(&scratch, "v");
+    assert!(optimized(&verdicts).len() >= 2, "{verdicts:?}");
+    for verdict in verdicts {
+        let text =
+            [verdict.reason, verdict.guard.join(" "), verdict.loops.unwrap_or_default()].join(" ");
+        let is_numbered = |word: &&str| {
+            word.starts_with(char::is_alphabetic) && word.ends_with(|it: char| it.is_ascii_digit())
+        };
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        assert_eq!(words.find(is_numbered), None, "{text}");
     }
 }

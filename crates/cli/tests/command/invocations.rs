@@ -224,8 +224,11 @@ fn objects_depend_on_neither_the_run_nor_the_installation() {
 #[test]
 fn stable_rust_stays_stable() {
     let scratch = Scratch::with(&[("a.rs", "#![feature(never_type)]\nfn main() {}\n")]);
-    scratch.write("b.rs", "#[no_mangle] pub fn f(n: usize, a: &mut [f64], b: &[f64]) {
-        for i in 0..n { for j in 0..n { a[j * n + i] += b[j * n + i] } } }");
+    scratch.write(
+        "b.rs",
+        "#[no_mangle] pub fn f(n: usize, a: &mut [f64], b: &[f64]) {
+        for i in 0..n { for j in 0..n { a[j * n + i] += b[j * n + i] } } }",
+    );
     let settings = ["", "0", "-1", "1", "a", "other,a,b", "other"];
     let settings = settings.map(|value| format!("RUSTC_BOOTSTRAP={value}"));
     for setting in settings.iter().map(String::as_str).chain(["env -u RUSTC_BOOTSTRAP"]) {

@@ -19,12 +19,17 @@ fn the_build_is_plain_and_warns_once() {
     for (compiler, remedy) in [("gcc", "is not a clang"), ("$PWD/clang-23", "has LLVM 23.1.0")] {
         let scratch = sources();
         scratch.write("conftest.c", "int main(void) {}\n");
-        scratch.write("Makefile", "all:\n\t$(MAKE) -C sub -f ../Makefile a\n\t$(CC) sub/*.o\n\
-                                   a:\n\t$(CC) -O2 -c ../kernel.c\n\t$(CC) -O2 -c ../main.c\n");
+        scratch.write(
+            "Makefile",
+            "all:\n\t$(MAKE) -C sub -f ../Makefile a\n\t$(CC) sub/*.o\n\
+                                   a:\n\t$(CC) -O2 -c ../kernel.c\n\t$(CC) -O2 -c ../main.c\n",
+        );
         let setting = format!("{OWN_CACHE} HEDDLE_CC={compiler} HEDDLE_OPTIONS=--parallel");
         let probes = "heddle cc --version; heddle cc -E main.c; heddle cc conftest.c";
         assert_eq!(scratch.ok(&format!("{setting}; {probes}")).stderr, "");
-        for build in ["mkdir sub; make CC=heddle-cc", "heddle cc -O2 -c kernel.c; heddle cc kernel.o main.c"] {
+        for build in
+            ["mkdir sub; make CC=heddle-cc", "heddle cc -O2 -c kernel.c; heddle cc kernel.o main.c"]
+        {
             let warnings = scratch.ok(&format!("{setting}; {build}; ./a.out")).stderr;
             assert_eq!(warnings.lines().count(), 1, "{warnings}");
             assert_has(&warnings, remedy);

@@ -31,6 +31,7 @@ fn nests(scratch: &Scratch, line: &str) -> Vec<Value> {
 
 #[track_caller]
 fn assert_hot_then_warm(nests: &[Value]) {
+    assert_eq!(nests[0]["callees"][0]["name"], "step");
     for (nest, (line, share)) in nests[..2].iter().zip([(6, 0.75), (10, 0.25)]) {
         assert_eq!((&nest["file"], &nest["line"]), (&"spin.c".into(), &line.into()), "{nests:?}");
         assert!((nest["share"].as_f64().unwrap() - share).abs() < 0.15, "{nests:?}");

@@ -43,7 +43,8 @@ pub fn line(file: &str, line: u32) -> Option<u32> {
 /// The verdict with the user's names for variables.
 pub fn in_own_words(mut verdict: Verdict) -> Verdict {
     let counters = verdict.tiles.iter_mut().map(|tile| &mut tile.counter);
-    let texts = [&mut verdict.reason].into_iter().chain(&mut verdict.help).chain(&mut verdict.loops);
+    let texts =
+        [&mut verdict.reason].into_iter().chain(&mut verdict.help).chain(&mut verdict.loops);
     for text in texts.chain(&mut verdict.guard).chain(counters) {
         *text = text.replace(VARIABLE_PREFIX, "");
     }
@@ -85,7 +86,8 @@ impl Translation {
     }
 
     fn origin(&self, line: u32) -> Option<(&str, u32)> {
-        let (_, file, line) = self.origins[..self.origins.partition_point(|it| it.0 <= line)].last()?;
+        let (_, file, line) =
+            self.origins[..self.origins.partition_point(|it| it.0 <= line)].last()?;
         Some((file, *line))
     }
 }

@@ -162,7 +162,9 @@ impl Optimizer<'_> {
     /// What switches Heddle off for this very loop, and so for those around it and inside it.
     fn switch_on(&self, one: Loop) -> Option<&'static str> {
         if marks::has_pragma(one, self.forbids_all_unrolling) {
-            return Some("a loop pragma, of the source or the compiler, already says how to compile it");
+            return Some(
+                "a loop pragma, of the source or the compiler, already says how to compile it",
+            );
         }
         let is_skipped =
             !self.options.skip.is_empty() && self.options.skips(&Source::of(one).frames);

@@ -275,8 +275,9 @@ impl Nest<'_> {
             .flat_map(|block| block.instructions())
             .filter(|at| at.location().is_some());
         let first = located.next();
-        let on_line =
-            |at: &Value| at.location().is_some_and(|at| position(at).0 == self.source.frames[0].line);
+        let on_line = |at: &Value| {
+            at.location().is_some_and(|at| position(at).0 == self.source.frames[0].line)
+        };
         let best = first.into_iter().chain(located).find(on_line).or(first);
         best.or(blocks[0].terminator()).expect("a block ends")
     }

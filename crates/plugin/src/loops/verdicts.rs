@@ -13,9 +13,9 @@ use heddle_guard::counters::Counters;
 use heddle_llvm::{Analyses, Block, Function, Loop, Module, RemarkKind};
 use heddle_report::{CodeKey, Frame, MappedNest, Options, Outcome, Verdict, write_at_once};
 
-use super::{cython, recording};
 use super::shared_counters::SharedCounters;
 use super::source::{Source, position};
+use super::{cython, recording};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LoopId(usize);
