@@ -35,11 +35,11 @@ struct Results {
 pub fn run(options: &Options, arguments: &Arguments) -> Result<ExitCode> {
     arguments.program.check()?;
     let scratch = crate::assets::scratch_folder()?;
-    eprintln!("building without Heddle");
-    let plain = program::build(&arguments.program, None, &scratch.path().join("plain"))?;
     eprintln!("building with Heddle");
     let heddled =
         program::build(&arguments.program, Some(options), &scratch.path().join("heddle"))?;
+    eprintln!("building without Heddle");
+    let plain = program::build(&arguments.program, None, &scratch.path().join("plain"))?;
 
     let (mut expected, mut difference, mut varies) = (None, None, false);
     let mut rounds = Vec::new();

@@ -28,8 +28,9 @@ const CRASH_NOTICES: [&str; 6] = [
     "LLVM ERROR: ",
 ];
 
-/// An error that holds one of these is about the plugin, or about a function that it generated.
-const OWN_NAMES: [&str; 2] = [PLUGIN_FILE, ".heddle"];
+/// An error that holds one of these is about the plugin, about a function that it generated, or
+/// about a property of the optimized code that `-Werror` insists on.
+const OWN_NAMES: [&str; 4] = [PLUGIN_FILE, ".heddle", "-Wframe-larger-than", "-Wpass-failed"];
 
 /// One compilation, in both forms.
 pub struct Attempt {

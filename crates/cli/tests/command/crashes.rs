@@ -61,7 +61,7 @@ fn an_error_about_the_plugin_or_its_code_is_retried() {
     scratch.script("cc", &format!("{unloadable}; exec clang-22 \"$@\""));
     for line in [
         "HEDDLE_CC=./cc heddle cc -O2 -c a.c",
-        "heddle cc -O2 -Werror -Wframe-larger-than=150 -c a.c",
+        "heddle cc -O2 -Werror -Wframe-larger-than=64 -c a.c",
     ] {
         assert_has(&scratch.ok(line).stderr, "ran again without it");
     }

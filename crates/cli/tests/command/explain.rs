@@ -196,7 +196,8 @@ fn in_chromium(scratch: &Scratch) -> String {
     // Chromium refuses to start as root with its sandbox.
     let browser = "[ $(id -u) = 0 ] && root=--no-sandbox
          chromium --headless $root --disable-gpu --no-first-run --disable-background-networking \
-           --disable-component-update --disable-sync --user-data-dir=browser --dump-dom page.html";
+           --disable-component-update --disable-sync --window-size=1280,900 \
+           --user-data-dir=browser --dump-dom page.html";
     scratch.ok(browser).stdout
 }
 

@@ -182,7 +182,7 @@ fn parallel_breaks_no_link() {
         "--target=wasm32 -nostdlib -Wl,--no-entry kernel.c",
         "--target=wasm32 -nostdlib -Wl,--no-entry -flto=thin kernel.c",
         "--target=riscv64-linux-gnu -fuse-ld=lld -nostdlib -shared -fPIC kernel.c",
-        "--target=aarch64-none-elf -nostdlib -Wl,-e,kernel kernel.c",
+        "--target=aarch64-none-elf -fuse-ld=lld -nostdlib -Wl,-e,kernel kernel.c",
         "--target=x86_64-linux-musl -nostdlib -shared -fPIC kernel.c",
         &format!("{cross} -nostdlib -shared -fPIC kernel.c"),
         "-nostdlib -Wl,-e,kernel kernel.c",
