@@ -27,7 +27,6 @@ use heddle_scop::Scop;
 pub struct LegalPlan<'scop> {
     scop: &'scop Scop,
     plan: Plan,
-    alternative: Option<Box<LegalPlan<'scop>>>,
 }
 
 /// Why a plan is refused.
@@ -95,19 +94,13 @@ pub fn check<'scop>(
         order::check(isl, scop, &plan, &leaves, &dependence)?;
     }
     storage::check(isl, scop, &plan, &leaves)?;
-    let alternative = plan.alternative.as_ref().map(|other| check(isl, scop, other.plan.clone()));
-    Ok(LegalPlan { scop, alternative: alternative.transpose()?.map(Box::new), plan })
+    Ok(LegalPlan { scop, plan })
 }
 
 impl<'scop> LegalPlan<'scop> {
     /// The nest.
     pub fn scop(&self) -> &'scop Scop {
         self.scop
-    }
-
-    /// The plan's alternative, which has passed too.
-    pub fn alternative(&self) -> Option<&Self> {
-        self.alternative.as_deref()
     }
 
     /// Its new order.

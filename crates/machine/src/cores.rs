@@ -101,8 +101,20 @@ pub struct Core {
     pub branch_miss_cycles: f64,
     /// The lines that can be on their way to the first level at once.
     pub misses_in_flight: f64,
+    /// The pages that the TLB holds.
+    pub mapped_pages: f64,
+    /// The cycles for a page that it lacks.
+    pub page_walk_cycles: f64,
     /// The first, second and last level, then memory.
     pub caches: [Cache; 4],
+}
+
+impl Core {
+    /// The cycles for instructions outside any inner loop. They wait for each other and for the
+    /// decoder, and reach about half of the core's width.
+    pub fn cycles_outside_loops(&self, instructions: f64) -> f64 {
+        2.0 * instructions / self.issue_width
+    }
 }
 
 impl Family {
@@ -163,6 +175,8 @@ const SKYLAKE_CLIENT: Core = Core {
     masked_store_cycles: 0.25,
     branch_miss_cycles: 16.0,
     misses_in_flight: 10.0,
+    mapped_pages: 1536.0,
+    page_walk_cycles: 25.0,
     caches: caches([32, 256, 8192], [64.0, 24.0, 14.0, 5.0], [5.0, 12.0, 42.0, 250.0]),
 };
 
@@ -244,6 +258,8 @@ const ZEN3: Core = Core {
     masked_store_cycles: 1.5,
     branch_miss_cycles: 16.0,
     misses_in_flight: 16.0,
+    mapped_pages: 2048.0,
+    page_walk_cycles: 25.0,
     caches: caches([32, 512, 16384], [64.0, 28.0, 18.0, 6.0], [4.0, 12.0, 48.0, 350.0]),
 };
 
@@ -305,6 +321,8 @@ const NEOVERSE_N: Core = Core {
     masked_store_cycles: 1.5,
     branch_miss_cycles: 11.0,
     misses_in_flight: 12.0,
+    mapped_pages: 1280.0,
+    page_walk_cycles: 25.0,
     caches: caches([64, 1024, 8192], [32.0, 20.0, 10.0, 6.0], [4.0, 11.0, 80.0, 300.0]),
 };
 

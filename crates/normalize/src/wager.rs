@@ -32,6 +32,8 @@ pub struct Wager {
     /// Has one more input, the address of an `i64`. It writes no other memory, and leaves that at
     /// zero only if the bet holds.
     pub probe: Scop,
+    /// Whether some test must hold everywhere.
+    pub needs_all: bool,
 }
 
 /// The bet on the tests of `scop`, if it has any. With `may_select`, data that is only partly
@@ -46,8 +48,10 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
         return Ok(None);
     }
     let (mut nest, mut probe) = (scop.clone(), Probe::new(scop));
+    let mut needs_all = false;
     for test in &tests {
         let groups = if may_select { test.groups(prover, scop)? } else { None };
+        needs_all |= groups.is_none();
         nest[test.statement] = match groups {
             Some(groups) => {
                 probe.require_often(scop, test, &groups);
@@ -59,7 +63,7 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
             }
         };
     }
-    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop }))
+    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, needs_all }))
 }
 
 /// A condition on accesses that stays the same along some loop.

@@ -32,14 +32,7 @@ impl Plan {
 
     /// The new loops, one a line.
     pub fn pseudo_code(&self, scop: &Scop) -> String {
-        let mut text = String::new();
-        write_tree(scop, &self.tree, 0, &mut text);
-        if let Some(other) = &self.alternative {
-            let length = scop.printer(&scop.statements[0]).affine(&other.unless.factors[0]);
-            _ = writeln!(text, "or, if {length} < {}:", other.unless.at_least);
-            write_tree(scop, &other.plan.tree, 1, &mut text);
-        }
-        text
+        self.tree.text(scop)
     }
 
     /// The tiles around the first of the deepest statements, outermost first: each loop's name
@@ -53,6 +46,14 @@ impl Plan {
             levels.map(move |level| (printer.affine(leaf.row(level)), leaf.loops[level].step))
         });
         tiles.collect()
+    }
+}
+
+impl Tree {
+    pub(crate) fn text(&self, scop: &Scop) -> String {
+        let mut text = String::new();
+        write_tree(scop, self, 0, &mut text);
+        text
     }
 }
 

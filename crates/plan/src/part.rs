@@ -1,33 +1,47 @@
 //! The piece of a nest that is still to be ordered, inside the loops chosen so far.
 //!
-//! Strategies build trees only through a `Part`, which refuses any loop or sequence that would
-//! run a dependence backwards. So whatever they build is legal by construction.
+//! The search builds trees only through a `Part`, which refuses any loop or sequence that would
+//! run a dependence backwards. So whatever it builds is legal by construction.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use heddle_isl::{Context, Error};
+use heddle_isl::{Context, Error, Extreme};
+use heddle_machine::Machine;
+use heddle_normalize::{Hint, Variant};
 use heddle_scop::{Access, Affine, ArrayId, Dependence, Polyhedron, Scop, Statement, StatementId};
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 
 use crate::profile::Profile;
-use crate::{Freedom, Loop, LoopKind, Rows, Settings, Target, Tree};
+use crate::sizes::Sizes;
+use crate::{Freedom, Loop, LoopKind, Rows, Settings, Tree};
 
-/// What stays the same throughout the search.
+/// A model of the nest, with what is known of it for any machine and any sizes.
+pub(crate) struct Model {
+    pub scop: Scop,
+    pub hint: Hint,
+    /// By statement.
+    pub profiles: Vec<Profile>,
+    dependences: Vec<Dependence>,
+    /// By array.
+    users: Vec<Vec<StatementId>>,
+    /// The search asks the same questions again and again.
+    emptiness: RefCell<HashMap<Polyhedron, bool>>,
+    minima: RefCell<HashMap<(Polyhedron, Affine), Extreme>>,
+}
+
+/// What stays the same throughout one search.
 pub(crate) struct Problem<'a> {
     pub isl: &'a Context,
     pub scop: &'a Scop,
-    pub target: &'a Target,
+    pub machine: &'a Machine,
     pub settings: Settings,
-    dependences: Vec<Dependence>,
-    profiles: Vec<Profile>,
-    /// By array.
-    users: Vec<Vec<StatementId>>,
-    /// Strategies ask the same questions again and again.
-    emptiness: RefCell<HashMap<Polyhedron, bool>>,
+    pub model: &'a Model,
+    /// By statement, with extents at the sizes that the search plans for.
+    pub profiles: Vec<Profile>,
 }
 
 /// Those pairs of a dependence that the loops so far do not separate.
@@ -47,33 +61,37 @@ pub(crate) struct Part<'a> {
     pub loops: Vec<Rc<Loop>>,
 }
 
-impl<'a> Problem<'a> {
-    /// `sizes` are constraints on the parameters that guide the costs, and need not hold.
-    pub fn new(
-        isl: &'a Context,
-        scop: &'a Scop,
-        target: &'a Target,
-        settings: Settings,
-        sizes: &[Affine],
-    ) -> Result<Self, Error> {
-        let profiles =
-            scop.statements.iter().map(|statement| Profile::of(isl, scop, statement, sizes));
-        let profiles = profiles.collect::<Result<_, _>>()?;
-        let dependences = scop.dependences(isl)?;
+impl Model {
+    pub fn new(isl: &Context, Variant { scop, hint }: Variant) -> Result<Self, Error> {
+        let (profiles, dependences) = (Profile::all(isl, &scop)?, scop.dependences(isl)?);
         let users = scop.array_ids().map(|array| {
             let uses = |id: &StatementId| scop[*id].accesses().any(|access| access.array == array);
             scop.statement_ids().filter(uses).collect()
         });
+        let users = users.collect();
         Ok(Self {
-            isl,
             scop,
-            target,
-            settings,
-            dependences,
+            hint,
             profiles,
-            users: users.collect(),
+            dependences,
+            users,
             emptiness: <_>::default(),
+            minima: <_>::default(),
         })
+    }
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        isl: &'a Context,
+        model: &'a Model,
+        machine: &'a Machine,
+        settings: Settings,
+        sizes: &Sizes,
+    ) -> Self {
+        let mut profiles = model.profiles.clone();
+        profiles.iter_mut().for_each(|profile| profile.resize(sizes));
+        Self { isl, scop: &model.scop, machine, settings, model, profiles }
     }
 
     pub fn profile(&self, statement: StatementId) -> &Profile {
@@ -82,16 +100,26 @@ impl<'a> Problem<'a> {
 
     /// Whether `array` is a temporary that no statement touches unless it passes `test`.
     pub fn is_local(&self, array: ArrayId, test: impl Fn(&StatementId) -> bool) -> bool {
-        self.scop[array].is_temporary() && self.users[array.0].iter().all(test)
+        self.scop[array].is_temporary() && self.model.users[array.0].iter().all(test)
     }
 
     pub fn is_empty(&self, set: Polyhedron) -> Result<bool, Error> {
-        if let Some(&known) = self.emptiness.borrow().get(&set) {
+        if let Some(&known) = self.model.emptiness.borrow().get(&set) {
             return Ok(known);
         }
         let is_empty = set.is_empty(self.isl)?;
-        self.emptiness.borrow_mut().insert(set, is_empty);
+        self.model.emptiness.borrow_mut().insert(set, is_empty);
         Ok(is_empty)
+    }
+
+    pub fn minimum(&self, set: &Polyhedron, function: Affine) -> Result<Extreme, Error> {
+        let question = (set.clone(), function);
+        if let Some(&known) = self.model.minima.borrow().get(&question) {
+            return Ok(known);
+        }
+        let least = set.minimum(self.isl, &question.1)?;
+        self.model.minima.borrow_mut().insert(question, least);
+        Ok(least)
     }
 
     /// The whole nest.
@@ -104,7 +132,7 @@ impl<'a> Problem<'a> {
         Part {
             problem: self,
             free: self.scop.statement_ids().map(counters).collect(),
-            edges: self.dependences.iter().map(edge).collect(),
+            edges: self.model.dependences.iter().map(edge).collect(),
             loops: Vec::new(),
         }
     }

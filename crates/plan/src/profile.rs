@@ -1,19 +1,28 @@
-//! What the cost model and the strategies need to know of one statement, whatever its order.
+//! What the cost model and the search need to know of one statement, whatever its order.
 
-use heddle_isl::{Context, Error, Extreme};
+use foldhash::HashMap;
+use heddle_isl::{Context, Error};
+use heddle_machine::LINE_BYTES;
 use heddle_scop::{
-    Access, Affine, Node, Operation, Polyhedron, Scop, Statement, Storage, Stride, Subscript, Type,
+    Access, Affine, LoopId, Node, Operation, Scop, Statement, Storage, Stride, Subscript, Type,
     ValueId,
 };
+
+use crate::sizes::{Length, Sizes};
 
 /// A set of a statement's counters, one bit a depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Counters(u64);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Profile {
-    /// The expected extent of each counter.
+    /// The limits on each loop.
+    pub lengths: Vec<Vec<Length>>,
+    /// The mean trips of each loop, at the sizes that the search plans for.
     pub extents: Vec<f64>,
+    /// At those sizes, the distance between the ends of each loop that no counter moves.
+    pub room: Vec<f64>,
+    numbers: Vec<ValueId>,
     /// For each node, the counters that its value depends on.
     varies: Vec<Counters>,
     /// For each node, whether it serves only subscripts that have an affine interior.
@@ -33,11 +42,18 @@ pub(crate) enum Motion {
     Far,
 }
 
-pub(crate) const LINE_BYTES: i64 = 64;
+/// The values seen so far, by their innermost loop.
+type Numbers = HashMap<(Option<LoopId>, Node), ValueId>;
 
 impl Counters {
     pub fn has(self, depth: usize) -> bool {
         self.0 >> depth & 1 == 1
+    }
+
+    pub fn depths(self) -> impl Iterator<Item = usize> {
+        let rest = |bits: &u64| Some(bits & bits.wrapping_sub(1));
+        let all = std::iter::successors(Some(self.0), rest).take_while(|&bits| bits != 0);
+        all.map(|bits| bits.trailing_zeros() as usize)
     }
 
     fn of(function: &Affine) -> Self {
@@ -50,22 +66,21 @@ impl Counters {
 }
 
 impl Profile {
-    pub fn of(
-        isl: &Context,
-        scop: &Scop,
-        statement: &Statement,
-        sizes: &[Affine],
-    ) -> Result<Self, Error> {
-        let domain = Polyhedron::new(statement.domain.iter().chain(sizes).cloned());
-        let extents = (0..statement.depth()).map(|depth| {
-            let whole = extent(isl, scop, statement, &domain, depth)?;
-            let is_half = whole >= LEAST_HALVED && is_one_side(scop, statement, depth);
-            Ok(if is_half { (whole / 2.0).floor() } else { whole })
-        });
+    /// One for each statement. Their extents are empty until `resize`.
+    pub fn all(isl: &Context, scop: &Scop) -> Result<Vec<Self>, Error> {
+        let mut numbers = HashMap::default();
+        scop.statements.iter().map(|statement| Self::of(isl, statement, &mut numbers)).collect()
+    }
+
+    fn of(isl: &Context, statement: &Statement, numbers: &mut Numbers) -> Result<Self, Error> {
+        let lengths = (0..statement.depth()).map(|depth| Length::all(isl, statement, depth));
         let mut profile = Self {
-            extents: extents.collect::<Result<_, Error>>()?,
+            lengths: lengths.collect::<Result<_, _>>()?,
+            extents: Vec::new(),
+            room: Vec::new(),
             varies: Vec::new(),
             addressing: addressing(statement),
+            numbers: number_values(statement, numbers),
         };
         for (_, node) in statement.values.iter() {
             let own = match &node.operation {
@@ -77,6 +92,36 @@ impl Profile {
             profile.varies.push(varies);
         }
         Ok(profile)
+    }
+
+    pub fn resize(&mut self, sizes: &Sizes) {
+        self.extents = self.extents_at(sizes);
+        let room = |lengths: &Vec<Length>| {
+            let fixed = lengths.iter().filter(|length| length.is_fixed);
+            fixed.map(|length| length.trips(sizes)).fold(f64::INFINITY, f64::min)
+        };
+        self.room = self.lengths.iter().map(room).collect();
+    }
+
+    /// The mean trips of each loop.
+    pub fn extents_at(&self, sizes: &Sizes) -> Vec<f64> {
+        /// For a loop that only the range of an integer type limits.
+        const UNKNOWN: f64 = 1000.0;
+        let least = |lengths: &Vec<Length>| {
+            lengths.iter().map(|length| length.trips(sizes)).reduce(f64::min).unwrap_or(UNKNOWN)
+        };
+        self.lengths.iter().map(least).collect()
+    }
+
+    /// Whether the trips of a loop are known at compile time.
+    pub fn is_constant(&self, depth: usize) -> bool {
+        let is_constant = |length: &Length| length.span.as_constant().is_some();
+        matches!(&self.lengths[depth][..], [only] if only.is_fixed && is_constant(only))
+    }
+
+    /// The same for equal values of statements in one loop.
+    pub fn number(&self, value: ValueId) -> usize {
+        self.numbers[value.0].0
     }
 
     pub fn varies(&self, value: ValueId) -> Counters {
@@ -163,88 +208,18 @@ pub(crate) fn typed_accesses(statement: &Statement) -> impl Iterator<Item = (&Ac
     reads.chain(statement.stores.iter().map(|s| (&s.access, statement.values[s.value].ty, true)))
 }
 
-/// The real extent where it is constant, and otherwise one typical of large problems.
-fn extent(
-    isl: &Context,
-    scop: &Scop,
-    statement: &Statement,
-    domain: &Polyhedron,
-    depth: usize,
-) -> Result<f64, Error> {
-    const SHALLOW_NEST: f64 = 1000.0;
-    const SINGLE_LOOP: f64 = 4_000_000.0;
-    const DEEP_NEST: f64 = 200.0;
-    const SLIDING_WINDOW: f64 = 7.0;
-
-    let bounds = domain.bounds(depth);
-    let widths = bounds.lower.iter().flat_map(|lower| {
-        let unit = bounds.upper.iter().filter(|upper| upper.divisor * lower.divisor == 1);
-        unit.filter_map(|upper| (upper.numerator.clone() - lower.numerator.clone()).as_constant())
-    });
-    let counter = Affine::counter(depth);
-    let span = match (domain.minimum(isl, &counter)?, domain.maximum(isl, &counter)?) {
-        (Extreme::Value(first), Extreme::Value(last)) => Some(last.saturating_sub(first)),
-        _ => None,
-    };
-    if let Some(width) = widths.chain(span).min() {
-        return Ok(width.max(0) as f64 + 1.0);
+fn number_values(statement: &Statement, known: &mut Numbers) -> Vec<ValueId> {
+    let mut numbers: Vec<ValueId> = Vec::new();
+    for (_, node) in statement.values.iter() {
+        let mut node = node.clone();
+        node.operands.iter_mut().chain(&mut node.when).for_each(|id| *id = numbers[id.0]);
+        if let Operation::Read(access) = &mut node.operation {
+            *access = access.renumbered(&numbers);
+        }
+        let next = ValueId(known.len());
+        numbers.push(*known.entry((statement.loops.last().copied(), node)).or_insert(next));
     }
-    // The inner counter of `in[x + k]` that leaves the output in place is a filter's width.
-    let positions = |access: &Access| -> Vec<Affine> {
-        access.subscripts.iter().filter_map(usual_position).cloned().collect()
-    };
-    let slides = statement.reads().flat_map(|(_, access)| positions(access)).any(|position| {
-        position.counters().count() > 1 && position.counters().next_back() == Some(depth)
-    });
-    let accumulates = statement.writes().flat_map(positions).all(|p| p.slope(depth) == 0);
-    let is_rectangular = bounds.upper.iter().any(|b| b.numerator.is_invariant());
-    // A line that is swept again and again is as large as a grid.
-    let is_lone = depth == 1
-        && statement.depth() == 2
-        && !accumulates
-        && statement.accesses().flat_map(positions).all(|position| position.slope(0) == 0)
-        && bounds.lower.iter().chain(&bounds.upper).all(|bound| bound.numerator.is_invariant());
-    let deepest = scop.statements.iter().filter(|other| other.shared_depth(statement) > 0);
-    // A loop over blocks and the loop inside each block stand for one loop of the source.
-    let block = block_size(statement);
-    let deepest = deepest.map(Statement::depth).max().unwrap_or(0) - usize::from(block > 1);
-    let points = if slides && accumulates && is_rectangular {
-        SLIDING_WINDOW
-    } else if deepest > 3 {
-        DEEP_NEST
-    } else if deepest == 1 || deepest == 2 && is_lone {
-        SINGLE_LOOP
-    } else {
-        SHALLOW_NEST
-    };
-    Ok(if depth == 0 { points / block as f64 } else { points })
-}
-
-/// Shorter extents are a block's own.
-const LEAST_HALVED: f64 = 100.0;
-
-/// Whether the statement is one of two pieces, on either side of a pivot along this counter.
-fn is_one_side(scop: &Scop, statement: &Statement, depth: usize) -> bool {
-    let is_edge = |c: &&Affine| c.counters().count() > 1 && c.counters().next_back() == Some(depth);
-    let pieces = scop.statements.iter().filter(|other| {
-        other.depth() == statement.depth()
-            && other.values.iter().len() == statement.values.iter().len()
-            && other.line == statement.line
-    });
-    let others: Vec<&Affine> = pieces.flat_map(|other| &other.domain).filter(is_edge).collect();
-    statement.domain.iter().filter(is_edge).any(|edge| {
-        let gap = |other: &Affine| (edge.clone() + other.clone()).as_constant();
-        others.iter().filter_map(|other| gap(other)).any(|gap| gap < -1)
-    })
-}
-
-/// The iterations of the source's outermost loop in one of the statement's: 1, unless a variant
-/// has cut that loop into blocks.
-pub(crate) fn block_size(statement: &Statement) -> i64 {
-    const SMALLEST_BLOCK: i64 = 32;
-    let bounds = statement.domain.iter().filter(|bound| bound.counters().count() == 2);
-    let sizes = bounds.map(|bound| bound.slope(0).abs());
-    sizes.filter(|&size| size >= SMALLEST_BLOCK).max().unwrap_or(1)
+    numbers
 }
 
 fn addressing(statement: &Statement) -> Vec<bool> {

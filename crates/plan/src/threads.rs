@@ -2,9 +2,6 @@
 
 use crate::{Freedom, Loop, Tree};
 
-/// The statement instances below which starting a team costs more than it saves.
-pub(crate) const LEAST_WORK: i64 = 100_000;
-
 pub(crate) fn share(tree: &mut Tree) {
     match tree {
         Tree::Statement(_) => {}

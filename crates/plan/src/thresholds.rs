@@ -1,318 +1,197 @@
-//! The sizes below which a plan loses to the original.
+//! Finds where a plan's cost crosses the original's, as tests that a guard can afford.
+//!
+//! Both costs are evaluated on a few hundred sizes: square, thin and tall. A test says that a
+//! product of trip counts reaches a limit. The tests are chosen one by one, each to exclude the
+//! most loss for the least gain given up.
 
-use heddle_isl::{Context, Error};
-use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, Subscript, Threshold};
+use heddle_scop::{Affine, Threshold};
 
-use crate::cost::{gain_in_cache, is_plain_fast};
 use crate::part::Problem;
-use crate::profile::{block_size, usual_position};
-use crate::search::source_order;
-use crate::{Declined, Leaf, LoopKind, Target, Tree, threads};
+use crate::sizes::{Dimensions, Length, Sizes};
 
-/// The instances that repay the guard, the buffers and the edges of register tiles.
-const LEAST_WORK: i64 = 8_000;
-/// The bounds of one loop that the guard tests.
-const MOST_LENGTHS: usize = 3;
-/// The uses of an accumulator that repay packing its operands, against plain vector code.
-const LEAST_TERMS: i64 = 4;
-/// The sides of a factorization that repay its scalar diagonal, against slow and fast plain code.
-const LEAST_SIDES: [i64; 2] = [72, 160];
-/// Plain vector code streams a smaller grid from the last-level cache at nearly full speed.
-const LEAST_GRID_POINTS: i64 = 400_000;
-/// The elements of a matrix that no longer fits in a second-level cache.
-const LEAST_UNCACHED_ELEMENTS: i64 = 150_000;
-/// The same for a last-level cache.
-const LEAST_ELEMENTS_IN_MEMORY: i64 = 4_000_000;
+/// A loss weighs this many times a gain by the same factor.
+const WEIGHT_OF_A_LOSS: f64 = 40.0;
+/// The sizes tried off the axes and the diagonal, for each dimension and at most.
+const SCATTERED_SAMPLES: [usize; 2] = [60, 240];
+/// The loops whose lengths are tested one by one.
+const MOST_LENGTHS: usize = 10;
 
-/// The statement with the most instances, whose loops the thresholds test.
-struct Leader<'a> {
-    problem: &'a Problem<'a>,
-    leaf: &'a Leaf<'a>,
-    /// By depth.
-    lengths: Vec<Vec<Affine>>,
-    is_plain_fast: bool,
-    gain_in_cache: f64,
+/// The sizes tried, each with the logarithm of the plan's speed-up there.
+struct Sample {
+    sizes: Sizes,
+    gain: f64,
 }
 
-/// The thresholds of `tree`. The first counts the instances.
-pub(crate) fn of<'a>(problem: &'a Problem<'a>, tree: &Tree) -> Result<Vec<Threshold>, Declined> {
-    let (whole, leaves) = (problem.whole(), tree.leaves());
-    let Some(leaf) = leaves.iter().find(|leaf| leaf.statement == whole.heaviest()) else {
-        return Ok(Vec::new());
-    };
-    let statement = &problem.scop[leaf.statement];
-    let lengths = (0..statement.depth()).map(|depth| lengths(problem.isl, statement, depth));
-    let plain = source_order(&whole)?;
-    let leader = Leader {
-        problem,
-        leaf,
-        lengths: lengths.collect::<Result<_, _>>()?,
-        is_plain_fast: plain.as_ref().is_some_and(|plain| is_plain_fast(&whole, plain)),
-        gain_in_cache: plain
-            .as_ref()
-            .map_or(f64::INFINITY, |plain| gain_in_cache(&whole, tree, plain)),
-    };
-    let mut thresholds = match leader.on_single_loop() {
-        Some(only) => vec![only],
-        None => [vec![leader.on_work()], leader.on_lengths(), leader.on_inner_work()].concat(),
-    };
-    thresholds.extend(leader.on_bands().into_iter().chain(leader.on_footprint()));
-    thresholds.dedup();
-    undecided(thresholds)
+/// A product of lengths that a threshold could test.
+struct Product {
+    factors: Vec<Affine>,
+    /// By sample.
+    values: Vec<f64>,
+    /// The samples by rising value, up to the typical size, which no test may exclude.
+    order: Vec<usize>,
+    at_least: f64,
 }
 
-/// The first threshold and those that only the run can test, unless constant sizes miss one.
-fn undecided(thresholds: Vec<Threshold>) -> Result<Vec<Threshold>, Declined> {
-    let mut open = Vec::new();
-    for (index, threshold) in thresholds.into_iter().enumerate() {
-        let constants = threshold.factors.iter().map(Affine::as_constant);
-        match constants.collect::<Option<Vec<i64>>>() {
-            None => open.push(threshold),
-            Some(factors) if factors.is_empty() => {}
-            Some(factors) => {
-                if factors.into_iter().fold(1, i64::saturating_mul) < threshold.at_least {
-                    return Err(Declined::TooSmall);
-                }
-                open.extend((index == 0).then_some(threshold));
-            }
-        }
-    }
-    Ok(open)
-}
+/// The thresholds of a plan with this `speedup` over the nest of `problem`. The first counts the
+/// instances of the heaviest statement.
+pub(crate) fn derive(
+    problem: &Problem<'_>,
+    dimensions: &Dimensions,
+    typical: &[f64],
+    speedup: impl Fn(&Sizes) -> f64,
+) -> Vec<Threshold> {
+    let sample = |values: Vec<f64>| {
+        let sizes = dimensions.sizes(&values);
+        Sample { gain: speedup(&sizes).ln(), sizes }
+    };
+    let samples: Vec<Sample> = points(dimensions, typical).into_iter().map(sample).collect();
+    let typical = dimensions.sizes(typical);
+    let products = candidates(problem, &typical).into_iter();
+    let mut products: Vec<Product> =
+        products.map(|it| Product::new(it, &samples, &typical)).collect();
 
-impl Leader<'_> {
-    fn statement(&self) -> &Statement {
-        &self.problem.scop[self.leaf.statement]
-    }
-
-    fn along(&self, depths: impl IntoIterator<Item = usize>, at_least: i64) -> Threshold {
-        let factors = depths.into_iter().filter_map(|depth| self.lengths[depth].first().cloned());
-        Threshold { factors: factors.collect(), at_least }
-    }
-
-    /// A single loop is cut into blocks only for threads.
-    fn on_single_loop(&self) -> Option<Threshold> {
-        let block = block_size(self.statement());
-        let length = length_in_blocks(self.statement(), block)
-            .filter(|_| block > 1 && self.lengths.len() <= 2)?;
-        Some(Threshold { factors: vec![length], at_least: 2 * threads::LEAST_WORK })
-    }
-
-    fn on_work(&self) -> Threshold {
-        let (windows, depth) = (&self.leaf.windows, self.lengths.len());
-        let is_cut_twice = windows.iter().any(|window| window.levels.len() > 1);
-        let side = LEAST_SIDES[usize::from(self.is_plain_fast)];
-        let work = match (self.leaf.packs() && !windows.is_empty(), is_cut_twice) {
-            (false, _) => LEAST_WORK,
-            (true, false) => side.pow(3) / 4,
-            (true, true) => side.pow(3),
-        };
-        self.along(0..depth, work)
-    }
-
-    fn on_lengths(&self) -> Vec<Threshold> {
-        let (leaf, block) = (self.leaf, block_size(self.statement()));
-        let of_level = |level| {
-            leaf.counter(level).zip(least_length(
-                self.problem.target,
-                self.statement(),
-                leaf,
-                level,
-            ))
-        };
-        let mut least: Vec<(usize, i64)> = (0..leaf.loops.len()).filter_map(of_level).collect();
-        if leaf.packs() && self.is_plain_fast {
-            least.extend(leaf.counter(leaf.loops.len() - 1).map(|terms| (terms, LEAST_TERMS)));
-        }
-        if block > 1 && self.lengths.len() > 2 {
-            least.push((1, 3 * block));
-        }
-        least.extend(time_counter(leaf).filter(|_| self.is_plain_fast).map(|time| (time, 3)));
-        let each = least.into_iter().flat_map(|(depth, at_least)| {
-            let bounds = self.lengths[depth].iter();
-            bounds.map(move |length| Threshold { factors: vec![length.clone()], at_least })
+    let mut is_excluded = vec![false; samples.len()];
+    loop {
+        let cuts = products.iter().enumerate().filter_map(|(index, product)| {
+            Some((index, product.best_cut(&samples, &is_excluded)?))
         });
-        each.collect()
-    }
-
-    /// Each sweep of a grid must outgrow the cache, and each product of a batch repay its copies.
-    fn on_inner_work(&self) -> Vec<Threshold> {
-        let (leaf, depth) = (self.leaf, self.lengths.len());
-        let time = time_counter(leaf).filter(|_| self.is_plain_fast);
-        let grid = time.map(|time| self.along(time + 1..depth, LEAST_GRID_POINTS));
-        let is_side =
-            |level: &usize| leaf.loops[*level].is_axis() || !leaf.loops[*level].held.is_empty();
-        let sides = (0..leaf.loops.len()).filter(is_side).filter_map(|level| leaf.counter(level));
-        let product = (leaf.packs() && depth > 3).then(|| self.along(sides, LEAST_WORK / 2));
-        grid.into_iter().chain(product).collect()
-    }
-
-    /// A plan that only saves trips to memory needs an array that is not in the cache anyway.
-    /// A product that gives up the plain code's vectors for that needs it to be in no cache.
-    fn on_footprint(&self) -> Option<Threshold> {
-        let profile = self.problem.profile(self.leaf.statement);
-        let depths = |access| -> Vec<usize> {
-            (0..self.lengths.len()).filter(|&depth| profile.moves(access).has(depth)).collect()
+        let Some((index, (_, at_least))) = cuts.max_by(|a, b| a.1.0.total_cmp(&b.1.0)) else {
+            break;
         };
-        let innermost = self.lengths.len().checked_sub(1)?;
-        let largest = self.statement().accesses().map(depths);
-        let largest = largest.max_by_key(|depths| (depths.len(), depths.contains(&innermost)))?;
-        let is_scalar = self.is_plain_fast && self.leaf.lanes_level().is_none();
-        let is_reused = largest.len() < self.lengths.len();
-        let elements = match self.gain_in_cache {
-            ..0.9 if is_scalar && is_reused => LEAST_ELEMENTS_IN_MEMORY,
-            ..1.05 => LEAST_UNCACHED_ELEMENTS,
-            _ => return None,
-        };
-        time_counter(self.leaf).is_none().then(|| self.along(largest, elements))
-    }
-
-    /// A long loop whose range slides with a side of the register tile has masked iterations at
-    /// both ends.
-    fn on_bands(&self) -> Vec<Threshold> {
-        let leaf = self.leaf;
-        let Some(along) = leaf.counter(leaf.loops.len().saturating_sub(1)) else {
-            return Vec::new();
-        };
-        let extent = self.problem.profile(leaf.statement).extents[along];
-        let has_fast_masks = self.problem.target.has_fast_masks();
-        let mut thresholds = Vec::new();
-        for (level, side) in leaf.loops.iter().enumerate() {
-            let tiles = match side.kind {
-                LoopKind::Lanes { .. } if !has_fast_masks => 8,
-                LoopKind::Jam if leaf.lanes_level().is_some() && has_fast_masks => 16,
-                LoopKind::Jam if leaf.lanes_level().is_some() => 64,
-                LoopKind::Jam => 4,
-                _ => continue,
-            };
-            let across = leaf.counter(level).filter(|&it| it != along && extent > side.step as f64);
-            let Some(across) = across else { continue };
-            let ends = |sign: i64| {
-                let domain = self.statement().domain.iter();
-                domain.filter(move |end| end.slope(along) == sign && end.slope(across) != 0)
-            };
-            let widths =
-                ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
-            let at_least = tiles * side.step;
-            let widths = widths.filter(Affine::is_invariant);
-            thresholds.extend(widths.map(|width| Threshold { factors: vec![width], at_least }));
+        products[index].at_least = at_least;
+        for (excluded, value) in is_excluded.iter_mut().zip(&products[index].values) {
+            *excluded |= *value < at_least;
         }
-        thresholds
     }
+    (0..products.len()).rev().for_each(|index| relax(&mut products, index, &samples));
+
+    let tests =
+        products.into_iter().enumerate().filter(|(index, it)| *index == 0 || it.at_least > 1.0);
+    let threshold =
+        |(_, Product { factors, at_least, .. })| Threshold { factors, at_least: at_least as i64 };
+    tests.map(threshold).collect()
 }
 
-/// The trip count of a loop that is cut into blocks, which is what its two bounds add up to.
-fn length_in_blocks(statement: &Statement, block: i64) -> Option<Affine> {
-    let ends = |sign: i64| statement.domain.iter().filter(move |end| end.slope(0) == sign * block);
-    let sums = ends(1).flat_map(|lower| ends(-1).map(|upper| lower.clone() + upper.clone() + 1));
-    sums.into_iter().find(Affine::is_invariant)
-}
-
-/// The length of the loop at `level` at which whole register tiles outweigh those at its edges.
-fn least_length(
-    target: &Target,
-    statement: &Statement,
-    leaf: &Leaf<'_>,
-    level: usize,
-) -> Option<i64> {
-    let outer = leaf.loops[level];
-    let has_diagonal = statement.domain.iter().any(|edge| {
-        let bounds = |level: usize| leaf.counter(level).is_some_and(|depth| edge.slope(depth) != 0);
-        bounds(level) && (level + 1..leaf.loops.len()).any(bounds)
-    });
-    let packs = leaf.packs();
-    let is_innermost = level + 1 == leaf.loops.len();
-    let is_crosswise = leaf.loops.last()?.kind == LoopKind::Jam;
-    let is_tiled = leaf.loops.iter().any(|outer| !outer.visits_points());
-    // Each row or lane of a skewed tile starts later than the last.
-    let stagger = (0..level).filter(|&side| leaf.loops[side].is_axis()).map(|side| {
-        let skew = leaf.counter(side).map_or(0, |depth| leaf.row(level).slope(depth));
-        skew.abs() * leaf.loops[side].step
-    });
-    let stagger = stagger.max().unwrap_or(0);
-    Some(match outer.kind {
-        LoopKind::Serial if stagger > 0 && outer.step == 1 => 4 * stagger,
-        LoopKind::Serial => return None,
-        _ if packs && !leaf.windows.is_empty() => LEAST_SIDES[0] / 2,
-        LoopKind::Lanes { width } if packs => width.max(outer.step / 2),
-        LoopKind::Jam if packs => outer.step,
-        LoopKind::Lanes { .. } if is_crosswise => 3 * outer.step,
-        LoopKind::Lanes { .. } if is_innermost => (4 * outer.step).clamp(32, 96).max(outer.step),
-        LoopKind::Lanes { .. } if target.has_fast_masks() => outer.step.max(16),
-        LoopKind::Lanes { .. } => (2 * outer.step).max(32),
-        LoopKind::Jam if is_crosswise => (3 * (outer.step + stagger)).max(32),
-        // The iterations near a diagonal run one row at a time.
-        LoopKind::Jam if has_diagonal && leaf.lanes_level().is_some() => 10 * outer.step,
-        LoopKind::Jam if is_tiled => 4 * outer.step,
-        LoopKind::Jam => 2 * outer.step,
-    })
-}
-
-/// If the lanes run along a loop that is often short, the test that it fills them, and a typical
-/// length where it does not. Such are the channels of an image and the rows of a deep network.
-pub(crate) fn on_short_loop(
-    isl: &Context,
-    target: &Target,
-    scop: &Scop,
-    tree: &Tree,
-) -> Result<Option<(Threshold, i64)>, Error> {
-    let leaves = tree.leaves();
-    let Some(leaf) = leaves.iter().max_by_key(|leaf| scop[leaf.statement].depth()) else {
-        return Ok(None);
+/// Values for the dimensions: each alone from one upwards, all together, and scattered ones.
+fn points(dimensions: &Dimensions, typical: &[f64]) -> Vec<Vec<f64>> {
+    let ladder = |top: f64| {
+        let next = |value: &f64| Some((value * if *value < 256.0 { 1.4 } else { 2.0 }).ceil());
+        std::iter::successors(Some(1.0), next).take_while(move |&value| value < top)
     };
-    let statement = &scop[leaf.statement];
-    let lanes = leaf.lanes_level();
-    let Some(level) = lanes else { return Ok(None) };
-    let Some(depth) = leaf.counter(level) else { return Ok(None) };
-    let moves =
-        |subscript: &Subscript| usual_position(subscript).is_some_and(|p| p.slope(depth) != 0);
-    let is_channel = |access: &Access| {
-        !access.subscripts.iter().any(moves)
-            || access.subscripts.len() >= 3
-                && access.subscripts.last() == Some(&Subscript::Affine(Affine::counter(depth)))
-    };
-    let step = leaf.loops[level].step;
-    let least = least_length(target, statement, leaf, level).unwrap_or(step);
-    let (at_least, typical) = match (statement.accesses().all(is_channel), statement.depth()) {
-        _ if tree.any_loop(&|outer| !outer.visits_points()) => return Ok(None),
-        (true, _) => ((step / 2).max(4), 3),
-        (false, 5..) => (least, least / 3),
-        _ => return Ok(None),
-    };
-    let length = lengths(isl, statement, depth)?
-        .into_iter()
-        .next()
-        .filter(|length| length.as_constant().is_none());
-    Ok(length.map(|length| (Threshold { factors: vec![length], at_least }, typical)))
+    let mut points = vec![typical.to_vec()];
+    for (axis, &top) in dimensions.typical.iter().enumerate() {
+        points.extend(ladder(top).map(|value| {
+            let mut point = typical.to_vec();
+            point[axis] = value;
+            point
+        }));
+    }
+    if typical.len() < 2 {
+        return points;
+    }
+    for side in ladder(typical.iter().copied().fold(0.0, f64::max)) {
+        let square = dimensions.square(side).into_iter().zip(typical);
+        points.push(square.map(|(value, &most)| value.min(most)).collect());
+    }
+    // Multiples of irrational numbers spread evenly, and are the same in every build.
+    const PRIMES: [f64; 8] = [2.0, 3.0, 5.0, 7.0, 11.0, 13.0, 17.0, 19.0];
+    for count in 1..=(SCATTERED_SAMPLES[0] * typical.len()).min(SCATTERED_SAMPLES[1]) {
+        let value = |(&top, prime): (&f64, &f64)| {
+            (8.0 * top).powf((count as f64 * prime.sqrt()).fract()).floor()
+        };
+        points.push(dimensions.typical.iter().zip(PRIMES.iter().cycle()).map(value).collect());
+    }
+    points
 }
 
-/// The counter that is tiled first, if the plan has time tiles around a loop of plain sweeps.
-fn time_counter(leaf: &Leaf<'_>) -> Option<usize> {
-    let is_sweep = leaf.loops.last().is_some_and(|last| last.freedom == crate::Freedom::Parallel);
-    let first = leaf.loops.iter().position(|outer| outer.step > 1 && !outer.is_axis())?;
-    let time = leaf.counter(first)?;
-    let is_skewed = first + 1 < leaf.loops.len() && leaf.row(first + 1).slope(time) != 0;
-    (is_sweep && is_skewed).then_some(time)
+/// The instances of the heaviest statement, its pairs of loops, what each of its accesses covers,
+/// and single lengths.
+fn candidates(problem: &Problem<'_>, typical: &Sizes) -> Vec<Vec<Affine>> {
+    let heaviest = problem.whole().heaviest();
+    let profile = problem.profile(heaviest);
+    let is_open = |span: &&Affine| span.as_constant().is_none();
+    let shortest = |depth: usize| {
+        let by_trips = |a: &&Length, b: &&Length| a.trips(typical).total_cmp(&b.trips(typical));
+        profile.lengths[depth].iter().min_by(by_trips).map(|length| &length.span)
+    };
+    let along = |depths: &mut dyn Iterator<Item = usize>| -> Vec<Affine> {
+        depths.filter_map(shortest).filter(is_open).cloned().collect()
+    };
+    let depths = 0..profile.lengths.len();
+    let mut all = vec![depths.clone().filter_map(shortest).cloned().collect::<Vec<_>>()];
+    let whole = along(&mut depths.clone());
+    let mut add = |factors: Vec<Affine>| {
+        if !factors.is_empty() && factors != whole && !all.contains(&factors) {
+            all.push(factors);
+        }
+    };
+    // Lengths that differ by a constant are one test, and a short loop of a light statement is none.
+    let instances = |it: &crate::profile::Profile| it.extents.iter().product::<f64>();
+    let others =
+        problem.profiles.iter().filter(|other| 16.0 * instances(other) >= instances(profile));
+    let lengths = [profile].into_iter().chain(others).flat_map(|it| it.lengths.iter().flatten());
+    let mut singles: Vec<&Affine> = Vec::new();
+    for span in lengths.map(|length| &length.span).filter(is_open) {
+        if singles.iter().all(|known| !known.terms().eq(span.terms())) {
+            singles.push(span);
+        }
+    }
+    singles.into_iter().take(MOST_LENGTHS).for_each(|span| add(vec![span.clone()]));
+    for access in problem.scop[heaviest].accesses() {
+        add(along(&mut profile.moves(access).depths()));
+    }
+    for outer in depths.clone() {
+        add(along(&mut (outer..depths.end)));
+        (outer + 1..depths.end).for_each(|inner| add(along(&mut [outer, inner].into_iter())));
+    }
+    all
 }
 
-/// Bounds, in the parameters, on the trips of a loop; the most telling one comes first.
-fn lengths(isl: &Context, statement: &Statement, depth: usize) -> Result<Vec<Affine>, Error> {
-    let domain = Polyhedron::new(statement.domain.iter().cloned());
-    let mut lengths: Vec<Affine> = Vec::new();
-    // The loop's own bounds show the width of a band, and the shadow that of a triangle.
-    for kept in [depth, 0] {
-        let range = domain.range(isl, &Affine::counter(depth), kept)?;
-        for (lower, upper) in
-            range.lower.iter().flat_map(|l| range.upper.iter().rev().map(move |u| (l, u)))
-        {
-            let length = upper.numerator.clone() - lower.numerator.clone() + 1;
-            if length.is_invariant() && !lengths.contains(&length) {
-                lengths.push(length);
+impl Product {
+    fn new(factors: Vec<Affine>, samples: &[Sample], typical: &Sizes) -> Self {
+        let value =
+            |sizes: &Sizes| factors.iter().map(|it| sizes.value(it).max(0.0)).product::<f64>();
+        let values: Vec<f64> = samples.iter().map(|sample| value(&sample.sizes)).collect();
+        let most = value(typical).min(f64::from(i32::MAX));
+        let mut order: Vec<usize> =
+            (0..samples.len()).filter(|&at| above(values[at]) <= most).collect();
+        order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        Self { factors, values, order, at_least: 1.0 }
+    }
+
+    /// The limit with the best ratio of loss excluded to gain given up, and that ratio.
+    fn best_cut(&self, samples: &[Sample], is_excluded: &[bool]) -> Option<(f64, f64)> {
+        // Starting above zero prefers one large step to many small ones.
+        let (mut loss, mut gain, mut best) = (0.0, 0.5, None);
+        let mut open = self.order.iter().filter(|&&at| !is_excluded[at]).peekable();
+        while let Some(&at) = open.next() {
+            loss += WEIGHT_OF_A_LOSS * (-samples[at].gain).max(0.0);
+            gain += samples[at].gain.max(0.0);
+            let is_last_equal =
+                open.peek().is_none_or(|&&next| self.values[next] > self.values[at]);
+            let ratio = loss / gain;
+            if is_last_equal && ratio > best.map_or(1.0, |(ratio, _)| ratio) {
+                best = Some((ratio, above(self.values[at])));
             }
         }
+        best
     }
-    // A bound in the parameters says more than the constant limit of an integer type.
-    lengths.sort_by_key(|length| length.as_constant().is_some());
-    lengths.truncate(MOST_LENGTHS);
-    Ok(lengths)
+}
+
+/// Lowers a limit to the greatest loss that no other test excludes.
+fn relax(products: &mut [Product], index: usize, samples: &[Sample]) {
+    let is_its_own = |&at: &usize| {
+        let mut excluding =
+            (0..products.len()).filter(|&it| products[it].values[at] < products[it].at_least);
+        samples[at].gain < 0.0 && excluding.next() == Some(index) && excluding.next().is_none()
+    };
+    let own = (0..samples.len()).filter(is_its_own).map(|at| above(products[index].values[at]));
+    products[index].at_least = own.fold(1.0, f64::max).min(products[index].at_least);
+}
+
+/// A round limit between a value that loses and the next one tried.
+fn above(value: f64) -> f64 {
+    let limit = (1.2 * value).floor() + 1.0;
+    let unit = 10_f64.powf((limit.log10().floor() - 1.0).max(0.0));
+    (limit / unit).ceil() * unit
 }

@@ -19,17 +19,6 @@ pub struct Plan {
     pub thresholds: Vec<Threshold>,
     /// The least work, in statement instances, for which a loop starts threads.
     pub work_for_threads: i64,
-    /// What runs instead if the vectorized loop turns out to be short.
-    pub alternative: Option<Box<Alternative>>,
-}
-
-/// A second plan for the same nest, such as one for an image with only three channels.
-#[derive(Clone, Debug)]
-pub struct Alternative {
-    /// Where this holds, the first plan runs.
-    pub unless: Threshold,
-    /// Its thresholds are for the generated code to test.
-    pub plan: Plan,
 }
 
 /// An order for some statement instances.
@@ -171,7 +160,7 @@ impl Plan {
     /// A plan with this order and the least storage for temporaries, for any size.
     pub fn new(scop: &Scop, tree: Tree) -> Self {
         let scratch = crate::scratch::fold_temporaries(scop, &tree);
-        Self { tree, scratch, thresholds: Vec::new(), work_for_threads: 0, alternative: None }
+        Self { tree, scratch, thresholds: Vec::new(), work_for_threads: 0 }
     }
 
     /// The order of the source, as plain loops for LLVM to vectorize.
@@ -202,7 +191,6 @@ impl Plan {
     /// Whether it packs, or has a temporary that does not fit in registers.
     pub fn needs_heap(&self) -> bool {
         self.tree.any_loop(&|outer| !outer.packed.is_empty())
-            || self.alternative.as_ref().is_some_and(|other| other.plan.needs_heap())
             || self.scratch.values().any(|scratch| !scratch.fits_registers)
     }
 }

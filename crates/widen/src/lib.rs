@@ -58,6 +58,15 @@ pub fn widen(
     None
 }
 
+/// Whether LLVM vectorizes `innermost` as it stands. Its vectorizer is tried on a copy.
+pub fn is_vectorized(innermost: Loop, analyses: Analyses) -> bool {
+    let Some(region) = Region::alone(innermost, analyses) else { return false };
+    let copy = Copy::of(&region, analyses, 1);
+    analyses.run_passes(copy.function, VECTORIZE).expect("the pipeline is valid");
+    let loops = analyses.loops(copy.function).top_level();
+    loops.into_iter().flat_map(instructions).any(|it| it.ty().lanes().is_some())
+}
+
 impl Widened {
     /// The loops that were copied.
     pub fn region(&self) -> &Region {

@@ -65,6 +65,15 @@ impl Region {
         std::iter::successors(Some(innermost), |inner| inner.parent()).map_while(region).last()
     }
 
+    /// One innermost loop, whatever its length, if its trips can be counted.
+    pub(crate) fn alone(innermost: Loop, analyses: Analyses) -> Option<Self> {
+        let evolution = analyses.evolution(innermost.header().function());
+        let (entry, back_edges) = (only_entry(innermost)?, evolution.back_edge_count(innermost)?);
+        let fits = instructions(innermost).count() <= MOST_INSTRUCTIONS
+            && instructions(innermost).all(|it| can_move(it, analyses));
+        fits.then(|| Self::new(innermost, innermost, entry, back_edges))
+    }
+
     fn new(outermost: Loop, innermost: Loop, entry: Block, back_edges: Expression) -> Self {
         let edges = outermost
             .blocks()

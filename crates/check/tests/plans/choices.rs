@@ -1,17 +1,17 @@
 //! The planner takes the strategy that suits each kind of nest, and avoids those that lose.
 
 use heddle_machine::{Family, InstructionSet, Machine};
-use heddle_plan::{Loop, LoopKind, Plan, Settings};
+use heddle_plan::{Declined, Loop, LoopKind, Plan, Settings};
 
-use crate::planned::{TUNED, proven};
+use crate::planned::{TUNED, proven, proven_version};
 
 fn zen() -> Machine {
     Machine::new(Family::Zen4, InstructionSet::Avx512)
 }
 
 fn text(body: &str) -> String {
-    let scop = heddle_normalize::normalize(&heddle_isl::Context::new(), crate::parse(body));
-    proven(body, &zen(), TUNED).expect(body).pseudo_code(&scop.unwrap())
+    let version = proven_version(body, &zen(), TUNED).expect(body);
+    version.plan.pseudo_code(&version.scop)
 }
 
 fn is_crosswise(plan: &Plan) -> bool {
@@ -37,7 +37,8 @@ fn a_recurrence_in_two_directions_gets_skewed_lanes_and_a_pipeline() {
 fn an_array_read_in_several_ways_is_not_transposed() {
     let body = "for k in 0..n { for i in 0..n { for j in 0..n {
         a[i][j] = min(a[i][j], a[i][k] + a[k][j]) } } }";
-    assert!(!proven(body, &zen(), TUNED).is_ok_and(|plan| is_crosswise(&plan)));
+    let forced = proven(body, &zen(), Settings { force: true, ..TUNED }).unwrap();
+    assert!(!is_crosswise(&forced));
 }
 
 #[test]
@@ -61,7 +62,9 @@ fn a_long_line_gets_time_tiles_behind_a_threshold() {
         for i in 1..n { y[i] = x[i - 1] + x[i + 1] } }";
     let plan = proven(body, &zen(), TUNED).unwrap();
     assert!(plan.summary().contains("skewed, tiled"));
-    assert!(plan.thresholds.iter().any(|threshold| threshold.at_least > 100_000));
+    // Both lines must outgrow the first cache.
+    let least = zen().l1_bytes() / 16;
+    assert!(plan.thresholds[1..].iter().any(|threshold| threshold.at_least > least));
 }
 
 #[test]
@@ -76,8 +79,10 @@ fn the_users_own_tile_loops_are_no_sides_of_a_register_tile() {
 fn a_test_that_skips_the_inner_loop_stays_outside_it() {
     let body = "for i in 0..n { for k in 0..n { if a[i][k] != 0.0 {
         for j in 0..n { c[i][j] += a[i][k] * b[k][j] } } } }";
-    let is_jammed = |plan: Plan| plan.summary().contains("jammed");
-    assert!(!proven(body, &zen(), TUNED).is_ok_and(is_jammed));
+    match proven_version(body, &zen(), TUNED) {
+        Ok(version) => assert_ne!(version.least_density, []),
+        Err(declined) => assert_eq!(declined, Declined::NoGain),
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use heddle_check::check;
 use heddle_isl::Context;
 use heddle_machine::{Family, InstructionSet, Machine};
 use heddle_normalize::normalize;
-use heddle_plan::{Declined, Plan, Settings, plan};
+use heddle_plan::{Declined, Plan, Planner, Settings, Version};
 
 use crate::{oracle, parse, random_nests, seeds};
 
@@ -45,17 +45,28 @@ fn targets() -> [Machine; 4] {
 
 /// The plan for the normal form of `body`, once it is checked and run.
 pub fn proven(body: &str, target: &Machine, settings: Settings) -> Result<Plan, Declined> {
+    proven_version(body, target, settings).map(|version| version.plan)
+}
+
+/// The first version of `body` that makes no bet, once it is checked and run.
+pub fn proven_version(
+    body: &str,
+    target: &Machine,
+    settings: Settings,
+) -> Result<Version, Declined> {
     let isl = Context::new();
-    let scop = normalize(&isl, parse(body)).unwrap();
-    let plan = plan(&isl, &scop, target, settings)?;
+    let normal = normalize(&isl, parse(body)).unwrap();
+    let versions = Planner::new(&isl, &normal, settings)?.versions(target)?;
+    let version = versions.into_iter().find(|it| it.probes.is_empty()).ok_or(Declined::NoGain)?;
+    let Version { scop, plan, .. } = version.clone();
     let story = format!("{target:?} {settings:?}\n{}{}", scop.body_text(), plan.pseudo_code(&scop));
     if let Err(why) = check(&isl, &scop, plan.clone()) {
         panic!("{why}: {story}");
     }
     for sizes in [[("n", 2), ("m", 0)], [("n", 14), ("m", 5)]] {
-        assert!(oracle::keeps_bits(&scop, &scop, &plan, &sizes), "{sizes:?} {story}");
+        assert!(oracle::keeps_bits(&normal, &scop, &plan, &sizes), "{sizes:?} {story}");
     }
-    Ok(plan)
+    Ok(version)
 }
 
 #[test]
@@ -85,13 +96,13 @@ fn a_product_obeys_the_settings_on_every_target() {
 fn a_nest_with_nothing_to_gain_is_declined() {
     let tiny = PRODUCT.replace("..n", "..3").replace("..m", "..3");
     for body in ["for i in 0..n { y[i] += x[i] }", "for i in 0..n { total += x[i] }", &tiny] {
-        assert!(proven(body, &targets()[0], TUNED).is_err(), "{body}");
+        let declined = proven(body, &targets()[0], TUNED).unwrap_err();
+        assert!(matches!(declined, Declined::NoGain | Declined::TooSmall), "{body}");
     }
 }
 
 #[test]
 fn random_nests_get_legal_plans() {
-    let mut planned = 0;
     for seed in seeds(0..40) {
         let mut rng = Rng::with_seed(seed);
         let body = random_nests::nest(&mut rng);
@@ -102,7 +113,11 @@ fn random_nests_get_legal_plans() {
             ..TUNED
         };
         println!("seed {seed}");
-        planned += usize::from(proven(&body, &targets()[seed as usize % 4], settings).is_ok());
+        match proven(&body, &targets()[seed as usize % 4], settings) {
+            Ok(_) => {}
+            Err(Declined::NeedsHeap) if !settings.heap => {}
+            Err(Declined::NoGain | Declined::TooSmall) if !settings.force => {}
+            Err(declined) => panic!("{declined}: {settings:?} {body}"),
+        }
     }
-    assert!(planned > 0);
 }

@@ -20,6 +20,13 @@ fn loops(source: &str, processor: &str) -> String {
     verdict.loops.unwrap_or_else(|| panic!("{}", verdict.reason))
 }
 
+/// The least value of `size` that the guard lets through.
+fn least(size: &str, source: &str) -> i64 {
+    let guard = compiled(source, "-march=x86-64").0.guard;
+    let limit = |test: &String| test.strip_prefix(size)?.strip_prefix(" >= ")?.parse().ok();
+    guard.iter().find_map(limit).unwrap_or_else(|| panic!("{guard:?}"))
+}
+
 const COMPLEX_PRODUCT: &str = "
     void product(int n, double *c, const double *a, const double *b) {
       for (int i = 0; i < n; i++)
@@ -78,12 +85,11 @@ fn a_plan_that_only_saves_trips_to_memory_waits_for_a_large_matrix() {
               a[2 * (i * n + j) + 1] = -b[2 * (j * n + i) + 1];
             }
         }";
-    let guard = compiled(source, "-march=x86-64").0.guard;
-    assert!(guard.iter().any(|test| test.ends_with(">= 150000")), "{guard:?}");
+    assert!(least("n", source) > 200);
 }
 
 #[test]
-fn scalar_code_replaces_vector_code_only_for_a_matrix_in_main_memory() {
+fn scalar_code_replaces_vector_code_only_where_columns_miss_the_cache() {
     let source = "
         void upper_times(int n, int m, int unit, double *b, const double *a, double alpha) {
           for (int i = 0; i < n; i++)
@@ -98,8 +104,7 @@ fn scalar_code_replaces_vector_code_only_for_a_matrix_in_main_memory() {
               z[0] = alpha * real - imaginary, z[1] = alpha * imaginary + real;
             }
         }";
-    let guard = compiled(source, "-march=x86-64").0.guard;
-    assert!(guard.iter().any(|test| test.ends_with(">= 4000000")), "{guard:?}");
+    assert!(least("n", source) > 100);
 }
 
 #[test]

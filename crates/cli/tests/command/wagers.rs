@@ -29,16 +29,17 @@ int main(int argc, char **argv) {
 "#;
 
 #[test]
-fn dense_data_takes_the_fast_path_and_sparse_or_protected_data_the_original() {
+fn dense_data_takes_the_fast_path_and_sparse_data_the_original() {
     let runs: [&[&str]; 4] = [&["0", "70"], &["20", "70"], &["90", "70"], &["0", "69"]];
     let mut targets = vec![(&[][..], [1, 0, 0, 0])];
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512f") {
-        targets.push((&["-mavx512f"], [1, 1, 0, 0]));
+        // The last run takes a version with masks, which reads only what the source does.
+        targets.push((&["-mavx512f"], [1, 1, 0, 1]));
     }
     for (flags, expected) in targets {
         let program = Program::new("skip.c", SOURCE).flags(flags);
-        let results = program.assert_same_output(&["--count-runs"], &runs);
+        let results = program.assert_same_output(&["--count-runs", "--no-dispatch"], &runs);
         let fast: Vec<u64> = results.iter().map(|run| run.counted_runs().0).collect();
         assert_eq!(fast, expected, "{flags:?}");
     }

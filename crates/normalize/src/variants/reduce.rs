@@ -11,6 +11,7 @@ use heddle_scop::{
     Access, Affine, Loop, LoopId, Node, Scop, Statement, Store, Subscript, ValueId, Values,
 };
 
+use super::{Hint, Variant};
 use crate::analysis::{Prover, project};
 use crate::graph;
 use crate::operators::{identity, operator};
@@ -21,15 +22,15 @@ const BLOCK: i64 = 16384;
 
 /// `scop` with partial results for the reductions that no parallel loop encloses; `None` if it
 /// has no such reduction.
-pub fn reduce(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+pub fn reduce(isl: &Context, scop: &Scop) -> Result<Option<Variant>, Error> {
     let prover = &Prover::new(isl);
     let mut variant = scop.clone();
-    let mut start = 0;
+    let (mut start, mut blocks) = (0, Vec::new());
     while start < variant.statements.len() {
         start = match outermost_reductions(prover, &variant, start)? {
             Some((mut body, depth)) => {
                 if variant.statements[body.clone()].iter().all(|s| s.depth() == depth + 1) {
-                    cut_into_blocks(&mut variant, body.clone(), depth);
+                    blocks.push(cut_into_blocks(&mut variant, body.clone(), depth));
                 }
                 for reduction in reductions(&variant, body.clone(), depth) {
                     body.end += reduction.expand(prover, &mut variant, body.clone(), depth)?;
@@ -39,7 +40,8 @@ pub fn reduce(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
             None => start + 1,
         };
     }
-    Ok((variant.arrays.len() > scop.arrays.len()).then_some(variant))
+    let hint = if blocks.is_empty() { Hint::Loosened } else { Hint::Blocks(blocks) };
+    Ok((variant.arrays.len() > scop.arrays.len()).then_some(Variant { scop: variant, hint }))
 }
 
 /// The statements and depth of the outermost loop that begins at `start` and has a reduction.
@@ -141,8 +143,9 @@ impl Reduction {
     }
 }
 
-/// Puts a loop over blocks around the innermost loop at `depth`. The order stays the same.
-fn cut_into_blocks(scop: &mut Scop, body: Range<usize>, depth: usize) {
+/// Puts a loop over blocks around the innermost loop at `depth`, and returns it. The order stays the
+/// same.
+fn cut_into_blocks(scop: &mut Scop, body: Range<usize>, depth: usize) -> LoopId {
     let inner = &scop[scop.statements[body.start].loops[depth]];
     let blocks = LoopId(scop.loops.len());
     scop.loops.push(Loop { name: format!("{}.block", inner.name), line: inner.line });
@@ -154,4 +157,5 @@ fn cut_into_blocks(scop: &mut Scop, body: Range<usize>, depth: usize) {
         statement.loops.insert(depth, blocks);
         statement.domain.extend([offset.clone(), -offset.clone() + (BLOCK - 1)]);
     }
+    blocks
 }

@@ -17,7 +17,7 @@ fn random_nests_keep_their_behaviour() {
         let text = format!("s = alpha; t = 1; v = x[0]; w = 2; {}", generator.block());
         println!("seed {seed}");
         let normal = normal(&text);
-        for variant in &variants(&isl, normal.clone(), true)[1..] {
+        for variant in variants(&isl, normal.clone(), true)[1..].iter().map(|it| &it.scop) {
             assert_equivalent(&normal, variant);
         }
     }

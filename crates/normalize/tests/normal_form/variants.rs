@@ -53,7 +53,7 @@ fn each_row_of_an_integer_reduction_gets_a_partial_result() {
     let nest = |update| format!("for i in 0..n {{ for j in 0..m {{ {update} }} }}");
     let variant = |update| {
         let source = normal(&format!("i32 sum[], w8[][]; {}", nest(update)));
-        let variant = reduce(&Context::new(), &source).unwrap()?;
+        let variant = reduce(&Context::new(), &source).unwrap()?.scop;
         assert_equivalent(&source, &variant);
         Some(variant)
     };
@@ -88,12 +88,12 @@ fn each_row_of_an_integer_reduction_gets_a_partial_result() {
 #[test]
 fn a_single_loop_is_reduced_in_blocks() {
     let source = normal("i64 sum; for i in -3..n { sum += bin[i] * i }");
-    let variant = reduce(&Context::new(), &source).unwrap().unwrap();
+    let variant = reduce(&Context::new(), &source).unwrap().unwrap().scop;
     assert_equivalent(&source, &variant);
     let long = source.parameter_values(&[("n", 17_000)]);
     assert_eq!(variant.run(&long, 0), source.run(&long, 0));
     let floats = normal("reassociate; for i in 0..n { total = fma(x[i], y[i], total) }");
-    let text = reduce(&Context::new(), &floats).unwrap().unwrap().body_text();
+    let text = reduce(&Context::new(), &floats).unwrap().unwrap().scop.body_text();
     assert!(text.contains("total += total.partial[i.block];"), "{text}");
 }
 
@@ -150,7 +150,7 @@ fn an_update_from_a_neighbour_moves_behind_the_loop() {
 fn rows_pass_through_a_block_of_pivots_at_once() {
     let blocked = |step: &str| {
         let source = normal(&format!("for k in max(-2, n - 6)..n {{ {step} }}"));
-        let variant = block_pivots(&Context::new(), &source).unwrap()?;
+        let variant = block_pivots(&Context::new(), &source).unwrap()?.scop;
         assert_equivalent(&source, &variant);
         let large = source.parameter_values(&[("n", 35), ("m", 34)]);
         assert!(variant.run(&large, 0) == source.run(&large, 0), "{variant}");

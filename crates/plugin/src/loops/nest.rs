@@ -95,7 +95,7 @@ impl Nest<'_> {
     /// The versions for unit strides, or for the user's own order.
     fn first_reading<'isl>(&self, isl: &'isl Context) -> Result<(Versions<'isl>, bool), Refusal> {
         let (lifted, normal) = self.model(isl, self.options.import_jscop.is_none())?;
-        let settings = settings(self.function(), self.options, &lifted);
+        let settings = self.settings(&lifted);
         if !self.is_in_fallback {
             self.export(&normal);
         }
@@ -126,7 +126,7 @@ impl Nest<'_> {
         first: &Lifted,
     ) -> Result<Versions<'isl>, Refusal> {
         let (lifted, normal) = self.model(isl, false)?;
-        let settings = settings(self.function(), self.options, &lifted);
+        let settings = self.settings(&lifted);
         if !heddle_guard::are_interchangeable(first, &lifted)
             || lifted.needs_heap() && !settings.heap
         {
@@ -150,6 +150,24 @@ impl Nest<'_> {
         Ok((lifted, normal))
     }
 
+    fn settings(&self, lifted: &Lifted) -> Settings {
+        let (function, options) = (self.function(), self.options);
+        // LLVM vectorizes some loops in spite of their checks, and only it knows which.
+        let mut deepest = self.loops().into_iter().flat_map(deepest_loops);
+        Settings {
+            force: options.force,
+            parallel: options.parallel && heddle_runtime::may_start_threads(function),
+            heap: self.may_allocate(),
+            plain_vectorizes: lifted.is_plain
+                || !options.force
+                    && deepest.any(|it| heddle_widen::is_vectorized(it, self.analyses)),
+        }
+    }
+
+    fn may_allocate(&self) -> bool {
+        !self.options.no_heap && heddle_runtime::may_allocate(self.function())
+    }
+
     fn choose(
         &self,
         isl: &Context,
@@ -168,8 +186,9 @@ impl Nest<'_> {
             [] => true,
             _ => sequences::fuses(scop, plan),
         };
+        let planner = heddle_plan::Planner::new(isl, normal, settings)?;
         self.select(expected, |machine| {
-            let mut versions = heddle_plan::choose(isl, normal, machine, settings)?;
+            let mut versions = planner.versions(machine)?;
             versions.retain(is_wanted);
             Ok(versions)
         })
@@ -249,7 +268,7 @@ impl Nest<'_> {
             sources.filter(|_| options.counts_runs()).map(Source::place).collect();
         places.dedup();
         let site = heddle_guard::Site {
-            heap: settings(function, options, code[0].reading.lifted).heap,
+            heap: self.may_allocate(),
             counting: Counting { places: &places, is_in_fallback: self.is_in_fallback },
             location: self.anchor().location(),
         };
@@ -325,13 +344,13 @@ fn normal_form(isl: &Context, lifted: &Lifted) -> Result<Scop, Refusal> {
     Ok(normal)
 }
 
-fn settings(function: Function, options: &Options, lifted: &Lifted) -> Settings {
-    Settings {
-        force: options.force,
-        parallel: options.parallel && heddle_runtime::may_start_threads(function),
-        heap: !options.no_heap && heddle_runtime::may_allocate(function),
-        plain_vectorizes: lifted.is_plain,
-    }
+/// The innermost loops that lie deepest in `nest`.
+fn deepest_loops(nest: Loop) -> Vec<Loop> {
+    let levels = std::iter::successors(Some(vec![nest]), |level| {
+        Some(level.iter().flat_map(|it| it.children()).collect::<Vec<_>>())
+            .filter(|it| !it.is_empty())
+    });
+    levels.last().expect("the nest itself is a level")
 }
 
 impl Refusal {

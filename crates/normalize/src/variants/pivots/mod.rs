@@ -18,6 +18,7 @@ use heddle_scop::{
     Access, Affine, ArrayId, Loop, LoopId, Scop, Statement, StatementId, Store, Subscript, Values,
 };
 
+use super::{Hint, Variant};
 use crate::analysis::Prover;
 use crate::graph;
 use crate::steps::domains::simplest;
@@ -29,7 +30,7 @@ const BLOCK: i64 = 32;
 const MOST_STATEMENTS: usize = 6;
 
 /// `scop` with its outermost loop in blocks; `None` unless that is a loop over pivots.
-pub fn block_pivots(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+pub fn block_pivots(isl: &Context, scop: &Scop) -> Result<Option<Variant>, Error> {
     let prover = &Prover::new(isl);
     let all = 0..scop.statements.len();
     let Some(deepest) = all.clone().find(|&index| scop.statements[index].depth() > 2) else {
@@ -54,7 +55,7 @@ pub fn block_pivots(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
         let domain = simplest(prover, &scop.context, &statement.domain)?;
         variant.statements.extend(domain.map(|domain| Statement { domain, ..statement }));
     }
-    Ok(Some(variant))
+    Ok(Some(Variant { scop: variant, hint: Hint::Blocks(vec![builder.blocks]) }))
 }
 
 struct Builder<'a> {

@@ -13,16 +13,19 @@ use std::collections::BTreeSet;
 use heddle_isl::Error;
 use heddle_scop::{Access, Affine, DependenceKind, Operation, StatementId, Type, ValueId, Values};
 
-use crate::align::forward_rows;
-use crate::cuts::Cut;
+use super::align::forward_rows;
+use super::cuts::Cut;
+use super::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
+use super::{Attempt, Best, Search, in_sequence, source_order, tiles};
 use crate::part::Part;
 use crate::profile::{Motion, typed_accesses};
-use crate::registers::{TileShape, enter_lanes, holding_loop, tile_shape, vector_width};
-use crate::search::{Attempt, Best, Search, in_sequence, source_order};
 use crate::{Freedom, Loop, LoopKind, Packed, Rows, Side, Tree};
 
 /// The length of a cache tile along a side at which terms are cut.
 const CUT_SIDE: i64 = 96;
+
+/// The rows of the tallest register tile.
+const MOST_ROWS: i64 = 8;
 
 /// The counters of one update.
 #[derive(Clone, Copy)]
@@ -138,7 +141,7 @@ impl Update {
 
 impl Sizes {
     fn of(part: &Part<'_>, leader: StatementId, update: Update, columns: &Rows) -> Self {
-        let (target, settings) = (part.problem.target, part.problem.settings);
+        let (machine, settings) = (part.problem.machine, part.problem.settings);
         let twins = part.twins(leader);
         let unordered = Part { edges: Vec::new(), ..part.only(&twins) };
         let width = vector_width(&unordered, columns);
@@ -152,22 +155,26 @@ impl Sizes {
             operands.extend(shared.into_iter().map(|value| ids[value.0]));
         }
         let operands = operands.len().max(1) as i64;
-        let shape = tile_shape(target.registers, accumulators.len() as i64, operands);
+        let shape = tile_shape(machine.registers, accumulators.len() as i64, operands);
         let (tile_rows, tile_columns) = (shape.rows, shape.vectors * width);
+        let strip = tiles::strip(part);
         if settings.force {
             return Self {
                 shape,
                 width,
-                rows: 5 * tile_rows,
+                rows: strip.unwrap_or(5 * tile_rows) / tile_rows * tile_rows,
                 columns: 3 * tile_columns,
                 terms: 20,
             };
         }
         // One sliver of the rows' operands stays in L1, and the columns' operands in L2.
-        let term_bytes = operands * target.vector_bytes / width;
-        let terms = (2048 / term_bytes).clamp(64, 512);
-        let columns = target.l2_bytes() / 2 / (terms * term_bytes);
-        let rows = if settings.parallel { 144 } else { 1020 };
+        let term_bytes = operands * machine.vector_bytes / width;
+        let terms = (machine.l1_bytes() / 2 / (MOST_ROWS * term_bytes)).max(1);
+        let terms = (1 << terms.ilog2()).clamp(64, 512);
+        let columns = machine.l2_bytes() / 2 / (terms * term_bytes);
+        // Each tile of rows packs the columns again, which so many rows make negligible. Threads need
+        // more tiles than that.
+        let rows = strip.unwrap_or(if settings.parallel { 144 } else { 1020 });
         Self {
             shape,
             width,

@@ -7,13 +7,13 @@
 use heddle_isl::Error;
 use heddle_scop::{Access, StatementId, Subscript, Type};
 
-use crate::align::axis_rows;
-use crate::part::{Part, Problem};
-use crate::profile::{Motion, typed_accesses};
-use crate::registers::{
+use super::align::axis_rows;
+use super::registers::{
     accumulators, holding_loop, operations, skewed, stores_move, vector_width, with_signals,
 };
-use crate::search::{Attempt, Best, in_sequence, outermost_rows, source_order};
+use super::{Attempt, Best, in_sequence, outermost_rows, source_order};
+use crate::part::{Part, Problem};
+use crate::profile::{Motion, typed_accesses};
 use crate::{Loop, LoopKind, Rows};
 
 /// The most operations in one tile, which bounds code growth and compile time.

@@ -8,10 +8,10 @@ use heddle_scop::{
     Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript,
 };
 
-use crate::align::axis_rows;
+use super::align::axis_rows;
+use super::{Attempt, Best, Search, far_accesses, in_sequence, source_order};
 use crate::part::{Edge, Part};
 use crate::profile::{Motion, typed_accesses};
-use crate::search::{Attempt, Best, Search, far_accesses, in_sequence, source_order};
 use crate::{Freedom, Held, Loop, LoopKind, Rows};
 
 /// The most operations in one register tile, which bounds code growth and compile time.
@@ -46,7 +46,7 @@ pub(crate) fn consider_jams(
         return Ok(());
     }
     let stores = part.twins(leader).iter().map(|&id| part.statement(id).stores.len() as i64).sum();
-    let mut counts = vec![4, tile_shape(part.problem.target.registers, stores, 1).rows, 8];
+    let mut counts = vec![4, tile_shape(part.problem.machine.registers, stores, 1).rows, 8];
     counts.retain(|&count| count > 1 && count * operations(part) <= MOST_OPERATIONS);
     counts.dedup();
     if counts.is_empty() && 2 * operations(part) <= MOST_OPERATIONS {
@@ -165,7 +165,7 @@ pub(crate) fn vector_width(part: &Part<'_>, rows: &Rows) -> i64 {
         let depth = part.subject(id, &rows[&id])?;
         Some(part.problem.profile(id).lane_bytes(part.statement(id), depth))
     });
-    part.problem.target.vector_bytes / bytes.max().unwrap_or(8)
+    part.problem.machine.vector_bytes / bytes.max().unwrap_or(8)
 }
 
 fn vector_counts(part: &Part<'_>, leader: StatementId, depth: usize, width: i64) -> Vec<i64> {

@@ -6,9 +6,9 @@
 use heddle_isl::{Error, Extreme};
 use heddle_scop::{Affine, DependenceKind, Polyhedron, StatementId};
 
-use crate::align::forward_rows;
+use super::align::forward_rows;
+use super::{Attempt, Search, source_order};
 use crate::part::{Edge, Part};
-use crate::search::{Attempt, Search, source_order};
 use crate::{Loop, Rows, Side, Tree, Window};
 
 /// One cut. It is made at the last loops of a part, which are the sides of a tile.
