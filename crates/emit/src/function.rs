@@ -1,11 +1,7 @@
 //! The functions that one nest adds to the module.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
-
-use heddle_llvm::{Function, Place, Type};
-
-use crate::Site;
+use heddle_dispatch::Wider;
+use heddle_llvm::{Analyses, Function, Place};
 
 /// The rest of the host's pipeline has no scalar clean-up before its vectorizers.
 const CLEAN_UP: &str = "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
@@ -19,57 +15,43 @@ pub const FINISHED: &str = "heddle-finished";
 
 /// Erases its functions again unless `finish` succeeds, so that a panic leaves nothing behind.
 pub(crate) struct Functions<'a> {
-    site: &'a Site<'a>,
-    made: RefCell<Vec<Function>>,
-    /// Those with a loop that LLVM is to vectorize and unroll as it sees fit.
-    unfinished: RefCell<HashSet<Function>>,
+    analyses: Analyses,
+    wider: Option<&'a Wider>,
+    /// Each with whether it has a loop that LLVM is to vectorize and unroll as it sees fit.
+    made: Vec<(Function, bool)>,
 }
 
 impl<'a> Functions<'a> {
-    pub fn new(site: &'a Site<'a>) -> Self {
-        Self { site, made: RefCell::default(), unfinished: RefCell::default() }
+    pub fn new(analyses: Analyses, wider: Option<&'a Wider>) -> Self {
+        Self { analyses, wider, made: Vec::new() }
     }
 
-    pub fn add(&self, suffix: &str, ty: Type) -> Function {
-        let Site { caller, location, target, .. } = *self.site;
-        let function = heddle_runtime::add_function(
-            caller,
-            suffix,
-            ty,
-            target.vector_bytes,
-            location.location(),
-        );
-        self.made.borrow_mut().push(function);
+    pub fn own(&mut self, function: Function, is_left_to_llvm: bool) -> Function {
+        self.made.push((function, is_left_to_llvm));
         function
     }
 
-    pub fn leave_to_llvm(&self, function: Function) {
-        self.unfinished.borrow_mut().insert(function);
-    }
-
-    pub fn finish(&self) {
-        for &function in self.made.borrow().iter() {
+    pub fn finish(mut self) {
+        for &(function, is_left_to_llvm) in &self.made {
             if let Err(complaint) = function.verify() {
                 panic!("generated code does not verify: {complaint}");
             }
-            self.site.wider.inspect(|wider| wider.retarget(function));
-            let run = |passes| self.site.analyses.run_passes(function, passes);
+            self.wider.inspect(|wider| wider.retarget(function));
+            let run = |passes| self.analyses.run_passes(function, passes);
             run(CLEAN_UP).expect("the pipeline is valid");
-            if !self.unfinished.borrow().contains(&function) {
+            if !is_left_to_llvm {
                 run(FINISH).expect("the pipeline is valid");
                 let mark = function.context().string_attribute(FINISHED, "");
                 function.add_attribute(Place::Function, mark);
             }
         }
-        self.made.borrow_mut().clear();
+        self.made.clear();
     }
 }
 
 impl Drop for Functions<'_> {
     fn drop(&mut self) {
         // A function is used only by those made before it.
-        for function in self.made.take() {
-            self.site.analyses.erase_function(function);
-        }
+        self.made.iter().for_each(|&(function, _)| self.analyses.erase_function(function));
     }
 }

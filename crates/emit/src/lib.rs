@@ -1,34 +1,24 @@
 //! Turns a checked plan into a fresh LLVM function. Nothing that existed before is changed.
+//!
+//! `heddle_lower` makes the vector program. This crate translates it, and decides nothing.
 
-mod addresses;
-mod buffers;
-mod columns;
-mod conditions;
-mod control;
-mod edges;
-mod entry;
+mod accesses;
+mod arithmetic;
 mod function;
-mod generator;
-mod index;
-mod lower;
-mod marks;
-mod memory;
-mod operations;
-mod program;
-mod stack;
-mod strided;
-mod threads;
-mod work;
+mod loops;
+mod translate;
 
 use heddle_check::LegalPlan;
 use heddle_dispatch::Wider;
 use heddle_isl::Context;
 use heddle_llvm::{Analyses, Function, Module, Value};
-use heddle_plan::Target;
+use heddle_lower::{Operation, Target};
+use heddle_machine::Machine;
 
 pub use function::FINISHED;
 use function::Functions;
-use generator::{Generator, Unit};
+pub use heddle_lower::Unsupported;
+use translate::Unit;
 
 /// Where the code is wanted.
 pub struct Site<'a> {
@@ -43,7 +33,7 @@ pub struct Site<'a> {
     /// Runs LLVM's clean-up passes.
     pub analyses: Analyses,
     /// What the plan was made for.
-    pub target: &'a Target,
+    pub target: &'a Machine,
     /// The target of the new code, unless that is the caller's.
     pub wider: Option<&'a Wider>,
 }
@@ -51,7 +41,7 @@ pub struct Site<'a> {
 /// The new code.
 pub struct Emitted {
     /// Takes every parameter as `i64` and then every input. It returns false, having written
-    /// nothing, if it could not allocate or the sizes do not suit it; the original must then run.
+    /// nothing, if it could not allocate; the original must then run.
     pub function: Function,
     /// Whether it calls `malloc` and `free`.
     pub allocates: bool,
@@ -59,28 +49,39 @@ pub struct Emitted {
     pub threads: bool,
 }
 
-/// Why no code was made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unsupported {
-    /// The plan is legal, but has a form that the generator lacks.
-    #[error("no code can be generated for this order: {0}")]
-    Shape(&'static str),
-    /// isl spent its budget or failed.
-    #[error(transparent)]
-    Isl(#[from] heddle_isl::Error),
-}
-
 /// Generates and verifies the code of `legal`.
 ///
 /// # Panics
 /// If the result does not verify, which is a bug.
 pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emitted, Unsupported> {
-    let program = lower::lower(isl, legal)?;
-    let functions = Functions::new(site);
-    let unit = Unit::new(site, &functions, legal, &program);
-    let mut generator = Generator::enter(&unit);
-    let threads = legal.plan().tree.any_loop(&|outer| outer.threaded);
-    let allocates = generator.run_program(threads);
+    let watchers = ["sanitize_address", "sanitize_thread"];
+    let target = Target {
+        machine: site.target,
+        may_read_gaps: !watchers.iter().any(|name| site.caller.has_attribute(name)),
+        most_threads: heddle_runtime::MOST_THREADS,
+    };
+    let program = heddle_lower::lower(isl, legal, target)?;
+
+    let context = site.module.context();
+    let mut functions = Functions::new(site.analyses, site.wider);
+    let mut add = |name, result, code: &heddle_lower::Function| {
+        let (ty, location) = (translate::signature(result, code), site.location.location());
+        let function =
+            heddle_runtime::add_function(site.caller, name, ty, site.target.vector_bytes, location);
+        functions.own(function, loops::leaves_work_to_llvm(&code.body))
+    };
+    let function = add("heddle", context.int_type(1), &program.entry);
+    let workers =
+        program.workers.iter().map(|code| add("heddle.worker", context.void_type(), code));
+    let unit = Unit {
+        workers: workers.collect(),
+        callees: site.callees,
+        marks: accesses::Marks::new(site.caller, &program.written),
+        line: site.location.location().map_or(0, |location| location.line()),
+    };
+    unit.translate(&program.entry, function);
+    program.workers.iter().zip(&unit.workers).for_each(|(code, &to)| unit.translate(code, to));
     functions.finish();
-    Ok(Emitted { function: generator.function, allocates, threads })
+    let allocates = program.has(|operation| matches!(operation, Operation::Allocate));
+    Ok(Emitted { function, allocates, threads: !unit.workers.is_empty() })
 }

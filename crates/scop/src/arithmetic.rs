@@ -22,7 +22,7 @@ impl Type {
     }
 
     /// `bits` read as a floating-point number of this type.
-    pub(crate) fn real(self, bits: u64) -> f64 {
+    pub fn real(self, bits: u64) -> f64 {
         if self == Type::Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
     }
 
@@ -36,7 +36,7 @@ impl Type {
 
 impl Binary {
     /// `None` for a division that traps.
-    pub(crate) fn apply(self, ty: Type, left: u64, right: u64) -> Option<u64> {
+    pub fn apply(self, ty: Type, left: u64, right: u64) -> Option<u64> {
         let (x, y) = (ty.real(left), ty.real(right));
         Some(ty.truncate(match self {
             Binary::Add => left.wrapping_add(right),
@@ -87,7 +87,8 @@ impl Comparison {
 }
 
 impl Cast {
-    pub(crate) fn apply(self, from: Type, to: Type, bits: u64) -> u64 {
+    /// Converts `bits`.
+    pub fn apply(self, from: Type, to: Type, bits: u64) -> u64 {
         let largest = to.truncate(u64::MAX);
         to.truncate(match (self, to) {
             (Cast::Trunc | Cast::ZExt | Cast::Bitcast, _) => bits,

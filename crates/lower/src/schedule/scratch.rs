@@ -1,15 +1,50 @@
 //! Gives each temporary its registers or its buffer, and folds its subscripts to match.
 
-use heddle_plan::{Fold, Leaf, LoopKind, Plan, Scratch};
-use heddle_scop::{Affine, ArrayId, Storage, Subscript};
+use std::collections::BTreeMap;
 
-use super::Lowering;
-use super::place::Placed;
-use crate::Unsupported;
-use crate::program::{Buffer, Extent, Layout};
+use heddle_isl::Context;
+use heddle_plan::{Fold, Leaf, LoopKind, Plan};
+use heddle_scop::{Affine, ArrayId, Polyhedron, Scop, Storage, Subscript};
 
-impl Lowering<'_> {
-    pub(super) fn fold_temporaries(
+use super::place::{Placed, Unsupported};
+use crate::code::{Buffer, Extent, Layout};
+use crate::exceptions::Padding;
+
+/// The arrays that are not the user's memory.
+pub(super) struct Scratch<'a> {
+    isl: &'a Context,
+    scop: &'a Scop,
+    pub layouts: BTreeMap<ArrayId, Layout>,
+    /// The packed operands and held accumulators among them.
+    pub copies: BTreeMap<ArrayId, Filling>,
+}
+
+/// What a copy holds.
+pub(super) struct Filling {
+    /// The points that are copied.
+    pub domain: Polyhedron,
+    /// What the other points of a register tile get.
+    pub padding: Padding,
+}
+
+impl<'a> Scratch<'a> {
+    pub fn new(isl: &'a Context, scop: &'a Scop) -> Self {
+        Self { isl, scop, layouts: BTreeMap::new(), copies: BTreeMap::new() }
+    }
+
+    pub fn add_copy(&mut self, layout: Layout, filling: Filling) -> ArrayId {
+        let after_others = self.layouts.keys().next_back().map_or(0, |last| last.0 + 1);
+        let id = ArrayId(after_others.max(self.scop.arrays.len()));
+        self.layouts.insert(id, layout);
+        self.copies.insert(id, filling);
+        id
+    }
+
+    pub fn is_in_registers(&self, array: ArrayId) -> bool {
+        matches!(self.layouts.get(&array), Some(Layout::Registers))
+    }
+
+    pub fn fold_temporaries(
         &mut self,
         plan: &Plan,
         leaves: &[Leaf<'_>],
@@ -39,7 +74,7 @@ impl Lowering<'_> {
                     per_thread: !is_shared && threaded.count() > 0,
                 })
             };
-            self.scratch.insert(array, layout);
+            self.layouts.insert(array, layout);
 
             for (leaf, placed) in leaves.iter().zip(&mut *placed) {
                 let frame = placed.clone();
@@ -76,7 +111,7 @@ impl Lowering<'_> {
                     Subscript::Modulo(_, modulus) => {
                         let remainder = Affine::counter(0);
                         let all = [remainder.clone(), -remainder + (modulus - 1)];
-                        heddle_scop::Polyhedron::new(all).bounds(0)
+                        Polyhedron::new(all).bounds(0)
                     }
                     Subscript::Computed { .. } => {
                         return Err(Unsupported::Shape("a temporary has no known extent"));
@@ -92,7 +127,7 @@ impl Lowering<'_> {
 }
 
 /// The subscripts that need storage. One that spans only the lanes comes last.
-fn kept_dimensions(scratch: &Scratch, user: &Leaf<'_>) -> Vec<usize> {
+fn kept_dimensions(scratch: &heddle_plan::Scratch, user: &Leaf<'_>) -> Vec<usize> {
     let mut kept: Vec<usize> =
         (0..scratch.folds.len()).filter(|&p| scratch.folds[p] != Fold::Dropped).collect();
     kept.sort_by_key(|&position| match scratch.folds[position] {

@@ -3,18 +3,30 @@
 //! A loop covers the hull of its statements, and whatever the bounds leave open is tested
 //! further in. So the code has exactly the plan's loops, and its size is linear in the plan's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use heddle_isl::Context;
+use heddle_machine::Machine;
 use heddle_plan::LoopKind;
-use heddle_scop::{
-    Access, Affine, Binary, Node, Operation, Polyhedron, Range, Statement, Stride, Subscript,
-    ValueId,
-};
+use heddle_scop::{Affine, Polyhedron, Range, Scop, Statement, Subscript, ValueId};
 
-use super::place::{Placed, offset_of};
-use super::{Lowering, Nest};
-use crate::Unsupported;
-use crate::program::{Code, JAM, LANE, Layout, Lookahead, Loop, LoopShape, Unrolling, Work};
+use super::hints::{lookahead, may_skip_rare_calls, tame_vectorizer};
+use super::nest::Nest;
+use super::overrun::Overrun;
+use super::place::{Placed, Unsupported};
+use super::scratch::Scratch;
+use crate::code::{Code, Loop, LoopShape, Work};
+use crate::conditions::{Literal, conjuncts, counters_of, demands, gate};
+use crate::counter::Counter;
+use crate::exceptions::silence;
+use crate::program::Unrolling;
+
+pub(super) struct Bounds<'a> {
+    pub isl: &'a Context,
+    pub scop: &'a Scop,
+    pub machine: &'a Machine,
+    pub scratch: &'a Scratch<'a>,
+}
 
 /// A nest whose leaves know their shadows.
 enum Shaded {
@@ -51,8 +63,8 @@ impl Shaded {
     }
 }
 
-impl Lowering<'_> {
-    pub(super) fn bound(&self, nest: Nest, context: &Polyhedron) -> Result<Code, Unsupported> {
+impl Bounds<'_> {
+    pub fn bound(&self, nest: Nest, context: &Polyhedron) -> Result<Code, Unsupported> {
         let shaded = self.shade(nest, &[], context)?;
         self.code(&shaded, &Position { loops: Vec::new(), known: context.clone(), is_split: false })
     }
@@ -76,7 +88,8 @@ impl Lowering<'_> {
                 Shaded::Sequence(Vec::new())
             }
             Nest::Leaf(placed) => {
-                let mut shadows = vec![placed.domain.eliminate(self.isl, |v| v >= JAM)?];
+                let mut shadows =
+                    vec![placed.domain.eliminate(self.isl, |v| Counter::numbered(v).is_offset())?];
                 for &level in levels.iter().rev() {
                     shadows.insert(0, shadows[0].eliminate(self.isl, |v| v == level)?);
                 }
@@ -126,29 +139,29 @@ impl Lowering<'_> {
         let loops = [&at.loops[..], &[shape]].concat();
         let is_axis = |shape: &LoopShape| shape.kind != LoopKind::Serial;
         let inner = body.loops();
+        let is_in_tile = loops.iter().any(is_axis);
         let splits = !at.is_split
-            && loops.iter().any(is_axis)
+            && is_in_tile
             && if is_axis(&shape) { inner.is_empty() } else { !inner.iter().any(is_axis) };
         let body = self.code(body, &Position { loops, known, is_split: at.is_split || splits })?;
         let work = if shape.threaded { self.extents(&leaves, level)? } else { Vec::new() };
         let deepest = self.scop.statements.iter().map(Statement::depth).max().unwrap_or(0);
-        let unrolling = if inner.is_empty() && self.has_strided_hazard(&body, level) {
-            Unrolling::None
-        } else if leaves.iter().all(|(placed, _)| placed.statement.depth() < deepest) {
-            Unrolling::OneVector
-        } else {
-            Unrolling::Free
-        };
+        let is_minor = leaves.iter().all(|(placed, _)| placed.statement.depth() < deepest);
+        let unrolling = if is_minor { Unrolling::OneVector } else { Unrolling::Free };
+        let mut shape = LoopShape { unrolling: unrolling.min(shape.unrolling), ..shape };
+        if inner.is_empty() && !is_in_tile {
+            tame_vectorizer(self.scop, &body, &mut shape);
+        }
         let inner_loop = Loop {
-            shape: LoopShape { unrolling: unrolling.min(shape.unrolling), ..shape },
+            shape,
             bounds: common.bounds(level),
             hull,
             floor: floor.cloned().unwrap_or_default(),
-            whole: splits.then(|| self.whole(&body, level)),
+            whole: splits.then(|| self.whole(&body, level)).transpose()?,
             is_optimistic: splits
                 && !is_axis(&shape)
                 && !shape.threaded
-                && self.may_skip_rare_calls(&body),
+                && may_skip_rare_calls(self.scratch, &body),
             work,
             body,
         };
@@ -194,26 +207,25 @@ impl Lowering<'_> {
         known: &Polyhedron,
         loops: &[LoopShape],
     ) -> Result<Work, Unsupported> {
-        let sides: Vec<(usize, i64)> =
-            loops.iter().filter_map(|shape| Some((offset_of(shape.kind)?, shape.step))).collect();
-        let tile = known.and(sides.iter().flat_map(|&(offset, step)| {
-            [Affine::counter(offset), -Affine::counter(offset) + (step - 1)]
-        }));
-        let on_offsets =
-            placed.domain.constraints().iter().filter(|c| c.counters().any(|v| v >= JAM));
-        let mask =
-            Polyhedron::new(on_offsets.cloned()).given(self.isl, &tile)?.constraints().to_vec();
+        let sides: Vec<(Counter, i64)> =
+            loops.iter().filter_map(|it| Some((Counter::offset_of(it.kind)?, it.step))).collect();
+        let within =
+            |&(offset, step): &(Counter, i64)| [offset.affine(), -offset.affine() + (step - 1)];
+        let tile = known.and(sides.iter().flat_map(within));
+        let on_offsets = placed
+            .domain
+            .constraints()
+            .iter()
+            .filter(|c| Counter::all_in(c).any(Counter::is_offset));
 
-        let mut work = Work {
-            statement: placed.statement.clone(),
-            sources: placed.sources.clone(),
-            mask,
-            whole: Vec::new(),
-            pads: placed.pads,
-            has_rare_edges: placed.has_rare_edges,
-            lookahead: placed.lookahead.or_else(|| lookahead(loops)),
-        };
+        let mut work = placed.unmasked();
+        work.mask =
+            Polyhedron::new(on_offsets.cloned()).given(self.isl, &tile)?.constraints().to_vec();
+        work.lookahead = work.lookahead.or_else(|| lookahead(loops));
+        work.gate = gate(&work);
+        work.only_if = only_if(&work, placed.counters.last());
         if !sides.is_empty() {
+            keep_uniform_clamps(&mut work, loops.last().map(|innermost| innermost.level));
             let accesses =
                 work.used_reads().into_iter().map(|(_, read)| read).chain(work.statement.writes());
             let interiors = accesses.flat_map(|access| &access.subscripts).flat_map(|s| match s {
@@ -226,124 +238,70 @@ impl Lowering<'_> {
         Ok(work)
     }
 
-    /// Whether a store is followed by another access to its array, which the loop walks in strides.
-    /// In a loop marked parallel, LLVM's vectorizer would merge such accesses across each other.
-    fn has_strided_hazard(&self, code: &Code, level: usize) -> bool {
-        let mut written = BTreeSet::new();
-        code.works().into_iter().any(|work| {
-            let values = &work.statement.values;
-            let is_strided = |access: &Access, value: ValueId| {
-                let strides = self.scop.arrays.get(access.array.0).map_or(&[][..], |a| &a.strides);
-                access.subscripts.iter().zip(strides).any(|pair| match pair {
-                    (Subscript::Affine(position), Stride::Constant(bytes)) => {
-                        (position.slope(level) * bytes).abs() > values[value].ty.bytes()
-                    }
-                    _ => false,
-                })
-            };
-            let mut reads = work.used_reads().into_iter();
-            reads.any(|(id, read)| written.contains(&read.array) && is_strided(read, id))
-                || work.statement.stores.iter().any(|store| {
-                    !written.insert(store.access.array) && is_strided(&store.access, store.value)
-                })
-        })
-    }
-
-    /// Whether `code` has rare calls, and wrong results in their place could harm only registers.
-    fn may_skip_rare_calls(&self, code: &Code) -> bool {
-        let works = code.works();
-        let nodes =
-            || works.iter().flat_map(|work| work.statement.values.iter()).map(|(_, node)| node);
-        let is_rare = |node: &Node| {
-            matches!(node.operation, Operation::Call { rare: true, .. }) && node.when.is_some()
-        };
-        let is_safe = |node: &Node| match &node.operation {
-            Operation::Read(read) => {
-                node.when.is_none() && read.computed_subscripts().next().is_none()
-            }
-            operation => is_rare(node) || is_harmless(operation),
-        };
-        let mut writes = works.iter().flat_map(|work| work.statement.writes());
-        nodes().any(is_rare)
-            && nodes().all(is_safe)
-            && writes.all(|write| matches!(self.scratch.get(&write.array), Some(Layout::Registers)))
-    }
-
     /// Constraints on the loops down to `level` under which nothing in `code` needs a mask.
-    fn whole(&self, code: &Code, level: usize) -> Vec<Affine> {
-        let mut all = match code {
+    fn whole(&self, code: &Code, level: usize) -> Result<Vec<Affine>, Unsupported> {
+        let mut all = Vec::new();
+        match code {
             Code::Sequence(codes) => {
-                codes.iter().flat_map(|code| self.whole(code, level)).collect()
+                for code in codes {
+                    all.extend(self.whole(code, level)?);
+                }
             }
-            Code::If(_, body) => self.whole(body, level),
+            Code::If(_, body) => all = self.whole(body, level)?,
             Code::Loop(inner) => {
-                let constraints = self.whole(&inner.body, level).into_iter();
-                constraints.map(|constraint| throughout(&constraint, inner)).collect()
+                all.extend(self.whole(&inner.body, level)?.iter().map(|it| throughout(it, inner)));
             }
             Code::Work(work) => {
-                let is_needed = |(index, _): &(usize, &Affine)| {
-                    work.mask.get(*index).is_none_or(|edge| !self.may_overrun(work, edge, level))
-                };
-                work.whole
-                    .iter()
-                    .enumerate()
-                    .filter(is_needed)
-                    .map(|(_, c)| c.clone())
-                    .collect::<Vec<_>>()
+                let (isl, scratch, fuses) = (self.isl, self.scratch, self.machine.fuses);
+                for (edge, constraint) in work.mask.iter().zip(&work.whole) {
+                    if !(Overrun { isl, scratch, fuses, work, edge }).is_harmless(level)? {
+                        all.push(constraint.clone());
+                    }
+                }
+                all.extend_from_slice(&work.whole[work.mask.len()..]);
             }
-        };
+        }
         all.sort();
         all.dedup();
-        all
-    }
-
-    /// Whether the points beyond `edge` may run anyway. They do no harm if they stay beyond it
-    /// throughout the loop, read only padded copies, and write only registers that are never
-    /// stored. Then partial tiles run as fast as whole ones.
-    fn may_overrun(&self, work: &Work, edge: &Affine, level: usize) -> bool {
-        let crosses = |access: &Access| {
-            access.subscripts.iter().any(|subscript| match subscript {
-                Subscript::Affine(position) | Subscript::Modulo(position, _) => {
-                    [JAM, LANE].iter().any(|&v| edge.slope(v) != 0 && position.slope(v) != 0)
-                }
-                Subscript::Computed { .. } => true,
-            })
-        };
-        let is_padded = |access: &Access| {
-            self.scratch.get(&access.array).is_some_and(Layout::is_padded)
-                || self.held.contains(&access.array)
-        };
-        let has_own_register = |write: &Access| {
-            let along =
-                |v: usize| write.subscripts.contains(&Subscript::Affine(Affine::counter(v)));
-            self.held.contains(&write.array)
-                && [JAM, LANE].into_iter().all(|v| edge.slope(v) == 0 || along(v))
-        };
-        let values = &work.statement.values;
-        edge.counters().all(|v| v < level || v >= JAM)
-            && work.statement.writes().all(has_own_register)
-            && values.iter().all(|(_, node)| node.when.is_none() && is_harmless(&node.operation))
-            && work.used_reads().into_iter().all(|(_, read)| is_padded(read) || !crosses(read))
+        Ok(all)
     }
 }
 
-/// The innermost loop of a crosswise tile has more rows than the prefetchers follow, and a serial
-/// one under lanes may jump from row to row.
-fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
-    let &LoopShape { level, kind, unrolling, .. } = loops.last()?;
-    match kind {
-        LoopKind::Jam => Some(Lookahead { level, iterations: 3, is_for_jumps: false }),
-        LoopKind::Serial if unrolling != Unrolling::None => {
-            Some(Lookahead { level, iterations: 12, is_for_jumps: true })
+/// A clamped row or plane is the same for a whole run of tiles, so computing it costs nothing,
+/// and the tiles in the first and last plane need not be masked.
+fn keep_uniform_clamps(work: &mut Work, innermost: Option<usize>) {
+    let is_inner = |it: Counter| it.is_offset() || Some(it) == innermost.map(Counter::Level);
+    let writes = work.statement.stores.iter_mut().map(|store| &mut store.access);
+    for subscript in work.sources.values_mut().chain(writes).flat_map(|it| &mut it.subscripts) {
+        if let Subscript::Computed { interior, .. } = subscript {
+            interior.take_if(|it| {
+                !it.constraints.iter().chain([&it.position]).flat_map(Counter::all_in).any(is_inner)
+            });
         }
-        _ => None,
     }
 }
 
-/// Whether an operation may run on any operands.
-fn is_harmless(operation: &Operation) -> bool {
-    use Binary::{SDiv, SRem, UDiv, URem};
-    !matches!(operation, Operation::Call { .. } | Operation::Binary(SDiv | SRem | UDiv | URem))
+/// See [`Work::only_if`]. `innermost` is the counter of the source's innermost loop.
+fn only_if(work: &Work, innermost: Option<&Affine>) -> BTreeMap<ValueId, Vec<Literal>> {
+    let values = &work.statement.values;
+    let mut only_if = BTreeMap::new();
+    for (id, demand) in demands(work) {
+        if demand.is_empty() || work.is_packed(id) || silence(values, &values[id]).is_none() {
+            continue;
+        }
+        // LLVM lifts an invariant operation out of that loop, and so out of any test in it.
+        let counters = counters_of(values, id);
+        let varies =
+            innermost.into_iter().flat_map(Counter::all_in).any(|it| counters.contains(&it));
+        let mut literals: Vec<Literal> = demand.into_iter().collect();
+        literals.retain(|&(test, _)| varies || counters_of(values, test).is_subset(&counters));
+        let parts = literals.iter().filter(|(_, holds)| *holds);
+        let implied: Vec<_> =
+            parts.flat_map(|&(test, _)| conjuncts(values, test).split_off(1)).collect();
+        literals.retain(|(test, holds)| !(*holds && implied.contains(test)));
+        only_if.extend((!literals.is_empty()).then_some((id, literals)));
+    }
+    only_if
 }
 
 fn guarded(constraints: Vec<Affine>, code: Code) -> Code {
@@ -351,10 +309,9 @@ fn guarded(constraints: Vec<Affine>, code: Code) -> Code {
 }
 
 /// The constraint at the point of the register tile where it is tightest.
-fn at_worst_corner(constraint: &Affine, sides: &[(usize, i64)]) -> Affine {
-    constraint.map_counters(|v| match sides.iter().find(|(offset, _)| *offset == v) {
-        Some((_, step)) => Affine::constant(if constraint.slope(v) < 0 { step - 1 } else { 0 }),
-        None => Affine::counter(v),
+fn at_worst_corner(constraint: &Affine, sides: &[(Counter, i64)]) -> Affine {
+    sides.iter().fold(constraint.clone(), |constraint, &(offset, step)| {
+        offset.fix(&constraint, if offset.slope(&constraint) < 0 { step - 1 } else { 0 })
     })
 }
 
@@ -368,8 +325,5 @@ fn throughout(constraint: &Affine, inner: &Loop) -> Affine {
     };
     // Any one bound is safe. The one with the fewest counters is the loop's own, not an edge's.
     let own = side.iter().filter(|b| b.divisor == 1).min_by_key(|b| b.numerator.counters().count());
-    own.map_or(Affine::constant(-1), |bound| {
-        constraint
-            .map_counters(|v| if v == level { bound.numerator.clone() } else { Affine::counter(v) })
-    })
+    own.map_or(Affine::constant(-1), |it| Counter::Level(level).replace(constraint, &it.numerator))
 }

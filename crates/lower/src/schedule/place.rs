@@ -2,14 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use heddle_plan::{Leaf, LoopKind, Side};
+use heddle_plan::{Leaf, Side};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, ValueId};
 
-use crate::Unsupported;
-use crate::program::{JAM, LANE, Lookahead};
+use crate::code::{Lookahead, Work};
+use crate::counter::Counter;
+use crate::exceptions::Padding;
 
-/// Where a statement's own counters are kept while they are being solved for.
-const OWN: usize = 200;
+/// Why no code was made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unsupported {
+    /// The plan is legal, but has a form that lowering lacks.
+    #[error("no code can be generated for this order: {0}")]
+    Shape(&'static str),
+    /// isl spent its budget or failed.
+    #[error(transparent)]
+    Isl(#[from] heddle_isl::Error),
+}
 
 #[derive(Clone)]
 pub(super) struct Placed {
@@ -21,13 +30,17 @@ pub(super) struct Placed {
     pub counters: Vec<Affine>,
     /// By level: that loop has reached the least of these. It is no convex constraint.
     pub floors: BTreeMap<usize, Vec<Affine>>,
-    pub pads: bool,
+    pub padding: Option<Padding>,
     pub has_rare_edges: bool,
     pub lookahead: Option<Lookahead>,
 }
 
 impl Placed {
     pub fn new(scop: &Scop, leaf: &Leaf<'_>) -> Result<Self, Unsupported> {
+        let from_first_side = leaf.loops.iter().skip_while(|it| !it.is_axis() && !it.threaded);
+        if from_first_side.skip(1).any(|inner| inner.threaded) {
+            return Err(Unsupported::Shape("threads start inside a register tile or a team"));
+        }
         let counters = solve(scop[leaf.statement].depth(), leaf)?;
         let place = |function: &Affine| function.map_counters(|depth| counters[depth].clone());
         let statement = scop[leaf.statement].map_affine(&place);
@@ -66,7 +79,7 @@ impl Placed {
             domain,
             counters,
             floors,
-            pads: false,
+            padding: None,
             has_rare_edges,
             lookahead: None,
         })
@@ -77,41 +90,46 @@ impl Placed {
         function.map_counters(|depth| self.counters[depth].clone())
     }
 
+    /// The statement as if every point of its tile ran.
+    pub fn unmasked(&self) -> Work {
+        Work {
+            statement: self.statement.clone(),
+            sources: self.sources.clone(),
+            mask: Vec::new(),
+            whole: Vec::new(),
+            padding: self.padding,
+            only_if: BTreeMap::new(),
+            gate: None,
+            has_rare_edges: self.has_rare_edges,
+            lookahead: self.lookahead,
+        }
+    }
+
     pub fn accesses_mut(&mut self) -> impl Iterator<Item = &mut Access> {
         let writes = self.statement.stores.iter_mut().map(|store| &mut store.access);
         self.sources.values_mut().chain(writes)
     }
 }
 
-/// The offset variable of a side of the register tile.
-pub(super) fn offset_of(kind: LoopKind) -> Option<usize> {
-    match kind {
-        LoopKind::Serial => None,
-        LoopKind::Jam => Some(JAM),
-        LoopKind::Lanes { .. } => Some(LANE),
-    }
-}
-
 /// The row of the point that a loop visits.
 fn position(leaf: &Leaf<'_>, level: usize) -> Affine {
     let outer = leaf.loops[level];
-    let offset = offset_of(outer.kind).map(Affine::counter).unwrap_or_default();
+    let offset = Counter::offset_of(outer.kind).map(Counter::affine).unwrap_or_default();
     Affine::counter(level) * outer.step + offset
 }
 
 /// Inverts the rows of the loops that visit points, by Gaussian elimination with unit pivots.
 fn solve(depth: usize, leaf: &Leaf<'_>) -> Result<Vec<Affine>, Unsupported> {
-    let mut counters: Vec<Affine> = (0..depth).map(|d| Affine::counter(OWN + d)).collect();
+    let is_own = |counter: Counter| matches!(counter, Counter::Own(_));
+    let mut counters: Vec<Affine> = (0..depth).map(|d| Counter::Own(d).affine()).collect();
     for level in (0..leaf.loops.len()).filter(|&level| leaf.loops[level].visits_points()) {
         let zero = leaf.row(level).map_counters(|d| counters[d].clone()) - position(leaf, level);
-        let Some(pivot) = zero.counters().rfind(|&c| c >= OWN && zero.slope(c).abs() == 1) else {
-            continue;
-        };
-        let solution = Affine::counter(pivot) - zero.clone() * zero.slope(pivot);
-        let replace = |c: usize| if c == pivot { solution.clone() } else { Affine::counter(c) };
-        counters = counters.iter().map(|counter| counter.map_counters(replace)).collect();
+        let pivot = Counter::all_in(&zero).rfind(|&it| is_own(it) && it.slope(&zero).abs() == 1);
+        let Some(pivot) = pivot else { continue };
+        let solution = pivot.affine() - zero.clone() * pivot.slope(&zero);
+        counters = counters.iter().map(|counter| pivot.replace(counter, &solution)).collect();
     }
-    if counters.iter().flat_map(Affine::counters).any(|c| c >= OWN) {
+    if counters.iter().flat_map(Counter::all_in).any(is_own) {
         return Err(Unsupported::Shape("the loops do not determine a statement's counters"));
     }
     Ok(counters)

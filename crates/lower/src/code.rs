@@ -1,19 +1,18 @@
-//! A plan with everything worked out: bounds, masks, buffers and copies. It knows no LLVM value.
-//!
-//! `Variable::Counter(level)` is the iteration of the loop at that level. [`JAM`] and [`LANE`]
-//! are a point's offsets inside the register tile.
+//! A plan with its bounds, masks, buffers and copies worked out. Its affine functions are of
+//! [`Counter`]s, and each statement still stands for all points of its register tile.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_plan::{Freedom, LoopKind};
-use heddle_scop::{Access, Affine, ArrayId, Operation, Range, Statement, Type, ValueId};
+use heddle_scop::{
+    Access, Affine, ArrayId, Node, Operation, Range, Statement, Subscript, Type, ValueId,
+};
 
-pub const JAM: usize = 100;
-pub const LANE: usize = 101;
-/// Stands for `LANE` where a scalar loop visits the lanes.
-pub const ONE_LANE: usize = 102;
+use crate::counter::Counter;
+use crate::exceptions::Padding;
+use crate::program::Unrolling;
 
-pub struct Program {
+pub struct Schedule {
     pub code: Code,
     /// Every array that is not the user's memory. New ones are numbered after the `Scop`'s.
     pub scratch: BTreeMap<ArrayId, Layout>,
@@ -53,15 +52,8 @@ pub struct LoopShape {
     pub freedom: Freedom,
     pub threaded: bool,
     pub unrolling: Unrolling,
-}
-
-/// How many copies of a loop's body LLVM may make.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unrolling {
-    None,
-    /// For a loop with a small share of the work, where more would only cost compile time.
-    OneVector,
-    Free,
+    /// Whether LLVM may be told that it is parallel, if it is.
+    pub is_marked: bool,
 }
 
 /// One statement for each point of the register tile.
@@ -75,8 +67,13 @@ pub struct Work {
     pub mask: Vec<Affine>,
     /// Where every point runs, and every clamped subscript has its affine form.
     pub whole: Vec<Affine>,
-    /// Whether it copies to scratch storage, and must leave zeros at the points that do not run.
-    pub pads: bool,
+    /// If it copies to scratch storage: what it must leave at the points that do not run.
+    pub padding: Option<Padding>,
+    /// For each operation that may raise a floating-point exception, conditions on the data
+    /// without which the source may not run it: truth values, and whether they hold.
+    pub only_if: BTreeMap<ValueId, Vec<(ValueId, bool)>>,
+    /// A truth value without which it changes nothing, if a branch on that would skip slow work.
+    pub gate: Option<ValueId>,
     /// Whether nearly all its tiles are whole, so that small code matters more at the others.
     pub has_rare_edges: bool,
     pub lookahead: Option<Lookahead>,
@@ -85,7 +82,7 @@ pub struct Work {
 /// Asks for the vectors of a later iteration, where the hardware would not see them coming.
 #[derive(Clone, Copy)]
 pub struct Lookahead {
-    pub level: usize,
+    pub counter: Counter,
     pub iterations: i64,
     /// Whether to leave out accesses that only slide along a row.
     pub is_for_jumps: bool,
@@ -94,22 +91,23 @@ pub struct Lookahead {
 impl Loop {
     /// Whether every iteration runs the same statements, and no two of them write one array.
     pub fn has_lone_writers(&self) -> bool {
-        fn is_straight(code: &Code) -> bool {
-            match code {
-                Code::Sequence(codes) => codes.iter().all(is_straight),
-                Code::Work(_) => true,
-                Code::If(..) | Code::Loop(_) => false,
-            }
-        }
         let mut written = BTreeSet::new();
         let mut arrays = self.body.works().into_iter().flat_map(|work| {
             work.statement.writes().map(|write| write.array).collect::<BTreeSet<_>>()
         });
-        is_straight(&self.body) && arrays.all(|array| written.insert(array))
+        self.body.is_straight() && arrays.all(|array| written.insert(array))
     }
 }
 
 impl Code {
+    pub fn is_straight(&self) -> bool {
+        match self {
+            Code::Sequence(codes) => codes.iter().all(Code::is_straight),
+            Code::Work(_) => true,
+            Code::If(..) | Code::Loop(_) => false,
+        }
+    }
+
     pub fn has_loops(&self) -> bool {
         match self {
             Code::Sequence(codes) => codes.iter().any(Code::has_loops),
@@ -137,6 +135,19 @@ impl Work {
         reads.chain(writes).map(|(access, id)| (access, self.statement.values[id].ty)).collect()
     }
 
+    /// Whether a value comes from a copy, and so needs none of its inputs.
+    pub fn is_packed(&self, id: ValueId) -> bool {
+        self.sources.get(&id).is_some_and(|source| match &self.statement.values[id].operation {
+            Operation::Read(read) => read.array != source.array,
+            _ => true,
+        })
+    }
+
+    /// A call runs even if nothing needs its result, but not once more in a copy.
+    pub fn always_runs(&self, node: &Node) -> bool {
+        matches!(node.operation, Operation::Call { .. }) && self.padding.is_none()
+    }
+
     /// Whether it stores only what it loads.
     pub fn is_copy(&self) -> bool {
         self.statement.stores.iter().all(|store| self.sources.contains_key(&store.value))
@@ -150,14 +161,11 @@ impl Work {
         let mut needed: BTreeSet<ValueId> = roots.collect();
         let mut reads = Vec::new();
         for (id, node) in self.statement.values.iter().rev() {
-            let is_call = matches!(node.operation, Operation::Call { .. }) && !self.pads;
-            if !(is_call || needed.contains(&id)) {
+            if !(self.always_runs(node) || needed.contains(&id)) {
                 continue;
             }
-            let source = self.sources.get(&id);
-            reads.extend(source.map(|source| (id, source)));
-            let is_own = |source: &Access| matches!(&node.operation, Operation::Read(read) if read.array == source.array);
-            if source.is_none_or(is_own) {
+            reads.extend(self.sources.get(&id).map(|source| (id, source)));
+            if !self.is_packed(id) {
                 needed.extend(node.inputs());
             }
         }
@@ -193,4 +201,17 @@ pub enum Extent {
     Constant(i64),
     /// Subscripts lie within the hull of these ranges, which depend on parameters alone.
     Hull(Vec<Range>),
+}
+
+/// The affine functions in the subscripts of `access`.
+pub fn positions(access: &Access) -> impl Iterator<Item = &Affine> {
+    access.subscripts.iter().filter_map(|subscript| match subscript {
+        Subscript::Affine(position) | Subscript::Modulo(position, _) => Some(position),
+        Subscript::Computed { .. } => None,
+    })
+}
+
+/// Whether `counter` takes part in one of those.
+pub fn moves(access: &Access, counter: Counter) -> bool {
+    positions(access).any(|position| counter.moves(position))
 }

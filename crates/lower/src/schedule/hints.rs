@@ -1,0 +1,88 @@
+//! What a loop tells LLVM and the processor, and when it may leave out its rare calls.
+
+use std::collections::BTreeMap;
+
+use heddle_plan::LoopKind;
+use heddle_scop::{Access, Node, Operation, Scop, Stride, Subscript, Type};
+
+use super::scratch::Scratch;
+use crate::code::{Code, Lookahead, LoopShape};
+use crate::counter::Counter;
+use crate::exceptions::is_harmless;
+use crate::program::Unrolling;
+
+/// How far apart the elements are that neighbouring iterations touch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Spacing {
+    Adjacent,
+    /// Link-time optimization may yet find a constant.
+    Unknown,
+    Strided,
+}
+
+/// In a loop marked parallel, LLVM's vectorizer merges strided accesses across each other, even
+/// where one follows a store to its element in the same iteration. So such a loop is kept from
+/// the vectorizer, or, if it may well be contiguous, loses its mark.
+pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, shape: &mut LoopShape) {
+    let spacing = |access: &Access, ty: Type| {
+        let strides = scop.arrays.get(access.array.0).map_or(&[][..], |array| &array.strides);
+        let of_dimension = |pair: (&Subscript, &Stride)| match pair {
+            (Subscript::Affine(position), &stride) => match (position.slope(shape.level), stride) {
+                (0, _) => Spacing::Adjacent,
+                (_, Stride::Variable(_)) => Spacing::Unknown,
+                (slope, Stride::Constant(it)) if (slope * it).abs() > ty.bytes() => {
+                    Spacing::Strided
+                }
+                _ => Spacing::Adjacent,
+            },
+            _ => Spacing::Adjacent,
+        };
+        access.subscripts.iter().zip(strides).map(of_dimension).max().unwrap_or(Spacing::Adjacent)
+    };
+    let (mut written, mut hazard) = (BTreeMap::new(), Spacing::Adjacent);
+    for work in body.works() {
+        let reads = work.used_reads().len();
+        for (place, (access, ty)) in work.accesses().into_iter().enumerate() {
+            let earlier = written.get(&access.array).copied();
+            let widest = spacing(access, ty).max(earlier.unwrap_or(Spacing::Adjacent));
+            hazard = earlier.map_or(hazard, |_| hazard.max(widest));
+            written.extend((place >= reads).then_some((access.array, widest)));
+        }
+    }
+    match hazard {
+        Spacing::Adjacent => {}
+        Spacing::Unknown => shape.is_marked = false,
+        Spacing::Strided => shape.unrolling = Unrolling::None,
+    }
+}
+
+/// The innermost loop of a crosswise tile has more rows than the prefetchers follow, and a serial
+/// one under lanes may jump from row to row.
+pub(super) fn lookahead(loops: &[LoopShape]) -> Option<Lookahead> {
+    let &LoopShape { level, kind, unrolling, .. } = loops.last()?;
+    let counter = Counter::Level(level);
+    match kind {
+        LoopKind::Jam => Some(Lookahead { counter, iterations: 3, is_for_jumps: false }),
+        LoopKind::Serial if unrolling != Unrolling::None => {
+            Some(Lookahead { counter, iterations: 12, is_for_jumps: true })
+        }
+        _ => None,
+    }
+}
+
+/// Whether `code` has rare calls, and wrong results in their place could harm only registers.
+pub(super) fn may_skip_rare_calls(scratch: &Scratch<'_>, code: &Code) -> bool {
+    let works = code.works();
+    let nodes = || works.iter().flat_map(|work| work.statement.values.iter()).map(|(_, node)| node);
+    let is_rare = |node: &Node| {
+        matches!(node.operation, Operation::Call { rare: true, .. }) && node.when.is_some()
+    };
+    let is_safe = |node: &Node| match &node.operation {
+        Operation::Read(read) => node.when.is_none() && read.computed_subscripts().next().is_none(),
+        operation => is_rare(node) || is_harmless(operation),
+    };
+    let mut writes = works.iter().flat_map(|work| work.statement.writes());
+    nodes().any(is_rare)
+        && nodes().all(is_safe)
+        && writes.all(|write| scratch.is_in_registers(write.array))
+}

@@ -1,0 +1,83 @@
+//! Gives an operation silent operands in the lanes where the source would not run it.
+//!
+//! LLVM takes floating-point exceptions to be unobservable, and would undo a plain choice between
+//! an operand and a constant. So the bits are set or cleared with a constant that it cannot see.
+
+use std::collections::HashMap;
+
+use heddle_scop::{Cast, Type};
+
+use crate::builder::Builder;
+use crate::exceptions::{Padding, Silence};
+use crate::program::{self, Operation, Value};
+
+/// The state of one vector of one statement.
+#[derive(Default)]
+pub(super) struct Silencer {
+    /// The values that are a quiet NaN wherever a truth value fails.
+    nan_unless: HashMap<Value, Value>,
+}
+
+impl Silencer {
+    /// Changes `operands` where `runs` fails. `order` lists their places, the cheapest first.
+    pub fn silence(
+        &self,
+        builder: &Builder,
+        silence: Silence,
+        runs: Value,
+        operands: &mut [Value],
+        order: &[usize],
+    ) {
+        match silence {
+            Silence::Nan(count) => {
+                if operands[..count].iter().all(|it| self.nan_unless.get(it) != Some(&runs)) {
+                    let &place = order.iter().find(|&&it| it < count).expect("it has operands");
+                    operands[place] = pad(builder, operands[place], runs, Padding::Nan);
+                }
+            }
+            Silence::Zeros => {
+                for operand in operands.iter_mut().filter(|it| !matches!(it, Value::Constant(..))) {
+                    *operand = pad(builder, *operand, runs, Padding::Zero);
+                }
+            }
+        }
+    }
+
+    /// Notes that `result` is a NaN wherever `runs` fails.
+    pub fn note(&mut self, result: Value, runs: Value) {
+        self.nan_unless.insert(result, runs);
+    }
+
+    /// Notes that `result` is a NaN wherever `operand` is one.
+    pub fn pass_on(&mut self, operand: Value, result: Value) {
+        if let Some(&runs) = self.nan_unless.get(&operand) {
+            self.note(result, runs);
+        }
+    }
+}
+
+/// The same truth value, for a branch behind which LLVM must not learn that it holds. It would
+/// drop the silencing there, and its vectorizer would then drop the branch.
+pub(super) fn disguise(builder: &Builder, truth: Value) -> Value {
+    let never = builder.cast(Cast::Trunc, hidden(builder, Type::Float, 0), Type::BOOL);
+    builder.binary(heddle_scop::Binary::Xor, truth, never)
+}
+
+fn pad(builder: &Builder, value: Value, runs: Value, padding: Padding) -> Value {
+    let ty = value.ty().scalar;
+    let filler = hidden(builder, ty, padding.bits(ty));
+    let bits = builder.cast(Cast::Bitcast, value, filler.ty().scalar);
+    let padded = match padding {
+        Padding::Nan => builder.or(bits, builder.select(runs, filler.ty().zero(), filler)),
+        Padding::Zero => builder.and(bits, builder.select(runs, filler.ty().number(-1), filler)),
+    };
+    builder.cast(Cast::Bitcast, padded, ty)
+}
+
+/// An integer as wide as `ty`, with these bits.
+fn hidden(builder: &Builder, ty: Type, bits: u64) -> Value {
+    builder.at_entry(|| {
+        let number = builder.unary(Operation::Opaque, Value::Constant(bits, program::Type::of(ty)));
+        builder.cast(Cast::Bitcast, number, Type::Integer(8 * ty.bytes() as u32))
+    })
+}
