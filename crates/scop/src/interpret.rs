@@ -8,8 +8,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::arithmetic::intrinsic;
 use crate::{
-    Access, Affine, ArrayId, Errno, FunctionId, Node, Operation, Scop, Statement, StatementId,
-    Storage, Subscript, Type, Variable,
+    Access, Affine, ArrayId, Errno, FunctionId, InputId, Node, Operation, Scop, Statement,
+    StatementId, Storage, Subscript, Type, Variable,
 };
 
 /// An array and a position in it.
@@ -167,6 +167,27 @@ impl<'a> Machine<'a> {
         written.copied().unwrap_or_else(|| self.arbitrary(ty, element))
     }
 
+    /// The bits of an input of type `ty`.
+    pub fn input(&self, id: InputId, ty: Type) -> u64 {
+        self.arbitrary(ty, id)
+    }
+
+    /// The result of an intrinsic.
+    pub fn intrinsic(&self, name: &str, ty: Type, operands: &[u64]) -> u64 {
+        intrinsic(name, ty, operands).unwrap_or_else(|| self.arbitrary(ty, (name, operands)))
+    }
+
+    /// The result of a call, or one member of it.
+    pub fn call(
+        &self,
+        function: FunctionId,
+        member: Option<u32>,
+        ty: Type,
+        arguments: &[u64],
+    ) -> u64 {
+        self.arbitrary(ty, (function, member, arguments))
+    }
+
     /// Ends the run.
     pub fn finish(self) -> Outcome {
         self.outcome
@@ -184,7 +205,7 @@ impl<'a> Machine<'a> {
         let ty = node.ty;
         match &node.operation {
             Operation::Constant(bits) => *bits,
-            Operation::Input(id) => self.arbitrary(ty, id),
+            Operation::Input(id) => self.input(*id, ty),
             Operation::Index(position) => {
                 ty.truncate(value_at(position, self.parameters, counters) as u64)
             }
@@ -210,10 +231,9 @@ impl<'a> Machine<'a> {
             Operation::Cast(cast) => cast.apply(operand_type(), ty, operands[0]),
             Operation::Select => operands[if operands[0] != 0 { 1 } else { 2 }],
             Operation::Freeze => operands[0],
-            Operation::Intrinsic(name) => intrinsic(name, ty, &operands)
-                .unwrap_or_else(|| self.arbitrary(ty, (name, operands))),
+            Operation::Intrinsic(name) => self.intrinsic(name, ty, &operands),
             Operation::Call { function, member, .. } => {
-                self.arbitrary(ty, (function, member, operands))
+                self.call(*function, *member, ty, &operands)
             }
         }
     }
