@@ -89,7 +89,7 @@ pub fn check<'scop>(
     let leaves = plan.tree.leaves();
     shape::check(scop, &plan, &leaves)?;
     coverage::check(isl, scop, &leaves)?;
-    leaves.iter().try_for_each(|leaf| held::check(isl, scop, leaf))?;
+    held::check(isl, scop, &leaves)?;
     for dependence in scop.dependences(isl)? {
         order::check(isl, scop, &plan, &leaves, &dependence)?;
     }

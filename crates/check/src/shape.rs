@@ -1,7 +1,7 @@
 //! The rules of form that the rest of the proof, and code generation, rely on.
 
 use heddle_plan::{Fold, Freedom, Leaf, LoopKind, Plan};
-use heddle_scop::{Operation, Scop, StatementId};
+use heddle_scop::{Operation, Scop};
 
 use crate::Illegal;
 
@@ -18,13 +18,17 @@ pub(crate) fn check(scop: &Scop, plan: &Plan, leaves: &[Leaf<'_>]) -> Result<(),
         }
         for access in scop[leaf.statement].accesses().filter(|a| scop[a.array].is_temporary()) {
             let fits = plan.scratch.get(&access.array).is_some_and(|scratch| {
-                let is_private = |fold: &Fold| match fold {
-                    Fold::Tile(level) => *level < scratch.private_levels,
-                    Fold::Dropped | Fold::Whole => true,
+                let is_kept = |fold: &Fold| match fold {
+                    Fold::Tile(level) => {
+                        *level < scratch.private_levels
+                            && (!scratch.fits_registers || leaf.loops[*level].is_axis())
+                    }
+                    Fold::Dropped => true,
+                    Fold::Whole => !scratch.fits_registers,
                 };
                 scratch.folds.len() == access.subscripts.len()
                     && scratch.private_levels <= leaf.loops.len()
-                    && scratch.folds.iter().all(is_private)
+                    && scratch.folds.iter().all(is_kept)
             });
             require(fits, "a temporary has no fitting storage")?;
         }
@@ -70,10 +74,8 @@ fn check_copies(scop: &Scop, leaf: &Leaf<'_>, level: usize) -> Result<(), Illega
         let mut stores = statement.stores.iter().filter(|s| s.access.may_share_field(&held.access));
         let is_certain = stores.all(|s| is_member && s.access == held.access && s.when.is_none());
         require(is_certain, "a held array has another or a conditional store")?;
-        let is_stored = |id: StatementId| scop[id].writes().any(|write| *write == held.access);
         let is_below = held.statements.iter().all(|id| outer.rows.contains_key(id));
         require(is_below, "a held element names a statement outside its loop")?;
-        require(held.statements.iter().copied().any(is_stored), "a held element is never stored")?;
     }
     Ok(())
 }

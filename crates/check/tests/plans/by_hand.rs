@@ -210,6 +210,37 @@ fn an_element_is_held_only_while_it_is_fixed_and_nothing_else_needs_it() {
 }
 
 #[test]
+fn a_held_element_is_used_only_where_its_writer_runs() {
+    let held = |scop: &Scop| {
+        let mut terms = holding(scop, points(J));
+        terms.held[0].statements.push(StatementId(1));
+        around([points(I), terms], both())
+    };
+    let within = sweep("x[i] += a[i][j]; if i >= 3 { b[i][j] = x[i] }");
+    accepts(&within, held(&within));
+    let beyond = sweep("if i >= 3 { x[i] += a[i][j] } b[i][j] = x[i]");
+    malformed(&beyond, held(&beyond), "a held element is used where it is not loaded");
+}
+
+#[test]
+fn only_a_register_tile_fits_registers() {
+    let scop = parse("for i in 0..n { s[i] = x[i]; y[i] = s[i] }");
+    let apart = || Tree::Sequence(vec![points(I).around(leaf(0)), points(I).around(leaf(1))]);
+    let in_registers = |tree: Tree| {
+        let mut plan = Plan::new(&scop, tree);
+        plan.scratch.values_mut().for_each(|scratch| scratch.fits_registers = true);
+        check(&Context::new(), &scop, plan).map(drop)
+    };
+    assert_eq!(in_registers(lanes(I).around(both())), Ok(()));
+    for tree in [apart(), tiles(I, 4).around(apart())] {
+        assert_eq!(
+            in_registers(tree),
+            Err(Illegal::Malformed("a temporary has no fitting storage"))
+        );
+    }
+}
+
+#[test]
 fn two_jammed_rows_do_not_hold_one_element() {
     let scop = parse("for i in 0..n { for j in 0..n { for k in 0..1 { x[i + j] += a[i][j] } } }");
     let tree = nest([jam(I), lanes(J), holding(&scop, points(K))]);
