@@ -5,7 +5,7 @@
 
 @heddle.processor.known = internal global i32 0, align 4
 
-define i32 @heddle.processor.level() #0 {
+define i32 @heddle.processor() #0 {
 entry:
   %known = load atomic i32, ptr @heddle.processor.known monotonic, align 4
   %is_new = icmp eq i32 %known, 0
@@ -58,5 +58,4 @@ keep:
   ret i32 %level
 }
 
-attributes #0 = { memory(none) noinline nounwind willreturn speculatable uwtable
-                  "heddle-generated" "target-cpu"="x86-64" }
+attributes #0 = { memory(none) noinline nounwind willreturn speculatable }
