@@ -82,8 +82,11 @@ fn run() -> Result<ExitCode> {
             None => cargo::run_as_rustc(&options, profile::adapt(Tool::Rustc, &options, arguments)),
         };
     }
-    if let Some(tool) = single_word_compiler(Path::new(&program)) {
-        return compile(tool, &anchored(options)?, arguments);
+    match single_word_compiler(Path::new(&program)) {
+        // Under `RUSTC=heddle-rustc`, cargo must not reuse what the plain compiler built.
+        Some(Tool::Rustc) if arguments == ["-vV"] => return cargo::run_as_rustc(&options, arguments),
+        Some(tool) => return compile(tool, &anchored(options)?, arguments),
+        None => {}
     }
     take_options(&mut options, &mut arguments)?;
     let options = anchored(options)?;

@@ -21,6 +21,7 @@ fn rebuilds_exactly_when_the_setting_changes() {
     assert_eq!(step("heddle cargo"), (true, 0));
     assert_eq!(step(&counted).1, 1);
     assert_eq!(step("cargo").1, 0);
+    assert_eq!(step(&format!("HEDDLE_OPTIONS='{COUNTED}' RUSTC=heddle-rustc cargo")).1, 1);
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod pollys_files;
 mod portable;
 mod profile;
 mod profit;
+mod python;
 mod reductions;
 mod rewrites;
 mod signals;
