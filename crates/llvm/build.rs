@@ -4,7 +4,7 @@ mod find_llvm;
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 fn main() {
     println!("cargo::rerun-if-changed=bridge");
@@ -25,8 +25,17 @@ fn main() {
         fs::remove_dir_all(&out).and_then(|()| fs::create_dir(&out)).expect("it is writable");
     }
     fs::write(record, flags).expect("the build directory is writable");
-    let objects: Vec<_> =
-        bridge_files("cpp").iter().map(|source| compile(&build, source, &headers, &out)).collect();
+
+    let sources = bridge_files("cpp");
+    let jobs = env::var("NUM_JOBS").ok().and_then(|it| it.parse().ok()).unwrap_or(1);
+    let compile_all = |part: &[PathBuf]| -> Vec<PathBuf> {
+        part.iter().map(|source| compile(&build, source, &headers, &out)).collect()
+    };
+    let objects: Vec<PathBuf> = thread::scope(|scope| {
+        let parts = sources.chunks(sources.len().div_ceil(jobs));
+        let workers: Vec<_> = parts.map(|part| scope.spawn(|| compile_all(part))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("the bridge compiles")).collect()
+    });
     build.objects(objects).compile("heddle_bridge");
 }
 

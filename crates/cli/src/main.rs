@@ -84,7 +84,9 @@ fn run() -> Result<ExitCode> {
     }
     match single_word_compiler(Path::new(&program)) {
         // Under `RUSTC=heddle-rustc`, cargo must not reuse what the plain compiler built.
-        Some(Tool::Rustc) if arguments == ["-vV"] => return cargo::run_as_rustc(&options, arguments),
+        Some(Tool::Rustc) if arguments == ["-vV"] => {
+            return cargo::run_as_rustc(&options, arguments);
+        }
         Some(tool) => return compile(tool, &anchored(options)?, arguments),
         None => {}
     }

@@ -46,7 +46,10 @@ fn project(backend: &str, files: &[(&str, &str)]) -> Scratch {
 
 fn with_setuptools(module: &str, files: &[(&str, &str)]) -> Scratch {
     let project = project("setuptools.build_meta", files);
-    project.write("setup.py", format!("from setuptools import *\n{module}\nsetup(ext_modules=modules, packages=[])"));
+    project.write(
+        "setup.py",
+        format!("from setuptools import *\n{module}\nsetup(ext_modules=modules, packages=[])"),
+    );
     project
 }
 
