@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use heddle_toolchain::Language;
 
+use crate::bodies::Bodies;
 use crate::case::{Case, Settings};
 use crate::csmith::Batch;
 use crate::judge::{Failure, Judge, Outcome};
@@ -46,19 +47,39 @@ impl Campaign {
 
     /// Tests Csmith's programs.
     pub fn csmith(&self, judge: &Judge) -> Result<Summary> {
+        self.whole_files("csmith", |file, seeds| {
+            let batch = Batch::generate(file, seeds)?;
+            Ok((batch.test(judge)?, batch.source().to_owned()))
+        })
+    }
+
+    /// Tests random loops with large bodies.
+    pub fn bodies(&self, judge: &Judge) -> Result<Summary> {
+        self.whole_files("bodies", |file, seeds| {
+            let bodies = Bodies::generate(file, seeds);
+            Ok((bodies.test(judge)?, bodies.source().to_owned()))
+        })
+    }
+
+    /// For programs that are not shrunk. `test` gives the outcomes of a file, and its text.
+    fn whole_files(
+        &self,
+        family: &'static str,
+        test: impl Fn(u64, &[u64]) -> Result<(Vec<Outcome>, String)> + Sync,
+    ) -> Result<Summary> {
         self.share_out(|file, seeds, summary| {
-            let outcomes = Batch::generate(file, seeds)?.test(judge)?;
-            for (&seed, mut outcome) in seeds.iter().zip(outcomes) {
+            for (&seed, mut outcome) in seeds.iter().zip(test(file, seeds)?.0) {
                 if let Some(failure) = outcome.failure.clone() {
                     // A failed build blames the whole file.
-                    let alone = Batch::generate(file, &[seed])?;
-                    let own = alone.test(judge)?.remove(0);
+                    let (mut alone, source) = test(file, &[seed])?;
+                    let own = alone.remove(0);
                     if own.failure.is_some() || outcome.is_built {
-                        self.save(&format!("{}.c", outcome.name), alone.source(), &failure)?;
+                        let failure = own.failure.as_ref().unwrap_or(&failure);
+                        self.save(&format!("{}.c", outcome.name), &source, failure)?;
                     }
                     outcome = if outcome.is_built { outcome } else { own };
                 }
-                self.record(summary, "csmith", &[], &outcome);
+                self.record(summary, family, &[], &outcome);
             }
             Ok(())
         })

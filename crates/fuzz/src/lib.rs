@@ -5,6 +5,7 @@
 //! sizes and placements of its arrays (`runs`). A failure is made small (`shrink`) and saved.
 //! The same programs are also timed against the plain compiler (`speed`).
 
+mod bodies;
 mod campaign;
 mod case;
 mod csmith;

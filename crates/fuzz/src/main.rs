@@ -10,7 +10,7 @@ use heddle_fuzz::{Campaign, Case, Distribution, Judge, Stopwatch};
 use heddle_toolchain::{Heddle, Language};
 
 /// Compare Heddle with the plain compiler, bit for bit, on random programs.
-/// With no command, run the long campaign: 10,000 loop nests and 1,000 Csmith programs
+/// With no command, run the long campaign: 10,000 loop nests, 2,000 large bodies and 1,000 Csmith programs
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
@@ -42,6 +42,8 @@ struct Arguments {
 enum Command {
     /// Test so many random loop nests
     Nests { count: u32 },
+    /// Test so many random loops with large bodies
+    Bodies { count: u32 },
     /// Test so many Csmith programs
     Csmith { count: u32 },
     /// Test saved nests again
@@ -92,8 +94,13 @@ fn main() -> Result<ExitCode> {
         Ok(summary.total().failed)
     };
     let failed = match &arguments.command {
-        None => run(Campaign::nests, 10_000)? + run(Campaign::csmith, 1_000)?,
+        None => {
+            run(Campaign::nests, 10_000)?
+                + run(Campaign::bodies, 2_000)?
+                + run(Campaign::csmith, 1_000)?
+        }
         Some(Command::Nests { count }) => run(Campaign::nests, *count)?,
+        Some(Command::Bodies { count }) => run(Campaign::bodies, *count)?,
         Some(Command::Csmith { count }) => run(Campaign::csmith, *count)?,
         Some(Command::Replay { files }) => {
             let judge = judge()?;

@@ -3,7 +3,7 @@
 use heddle_report::Verdict;
 
 /// The steps that a verdict's reason names.
-const STEPS: [&str; 8] = [
+const STEPS: [&str; 14] = [
     "interchanged",
     "skewed",
     "tiled",
@@ -12,6 +12,12 @@ const STEPS: [&str; 8] = [
     "jammed",
     "vectorized",
     "threaded",
+    "in vector lanes",
+    "the functions that they call",
+    "its own scratch arrays",
+    "math functions one by one",
+    "minimum or maximum together",
+    "shared updates in their order",
 ];
 
 /// Empty if the loops were only rebuilt in the order that they had.

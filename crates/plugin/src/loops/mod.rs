@@ -8,6 +8,7 @@ mod details;
 mod exchange;
 pub mod finished;
 mod inner;
+mod lanes;
 mod machine;
 mod marks;
 mod nest;
@@ -88,6 +89,7 @@ fn optimize(
             numbers: exchange::loop_numbers(analyses.loops(function).top_level(), options),
             verdicts: Verdicts::of(function, analyses, options),
             optimized: 0,
+            lanes: lanes::Findings::default(),
         };
         let nests = headers(analyses.loops(function).top_level());
         optimizer.visit_all(&nests, false);
@@ -123,6 +125,7 @@ struct Optimizer<'a> {
     numbers: HashMap<Block, usize>,
     verdicts: Verdicts,
     optimized: usize,
+    lanes: lanes::Findings,
 }
 
 impl Optimizer<'_> {
@@ -135,14 +138,22 @@ impl Optimizer<'_> {
         }
         let (source, inner) = (Source::of(nest), headers(nest.children()));
         let is_admitted = is_admitted || self.options.admits(&source.frames);
-        let attempt = self.attempt(nest, &source, is_admitted);
+        let permission = self.permission(nest, &source, is_admitted);
+        let may_change = permission.is_ok();
+        let attempt = permission.and_then(|()| self.attempt(nest, &source));
         let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
         let mut verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
-        let is_optimized = verdict.verdict == Outcome::Optimized;
-        if is_optimized {
+        if verdict.verdict == Outcome::Optimized {
             self.note_change();
             self.visit_fallback(&inner, &mut verdict);
+        } else if may_change
+            && !stays_whole
+            && let Some(in_lanes) = self.in_lanes(header, &source)
+        {
+            self.note_change();
+            verdict = in_lanes;
         }
+        let is_optimized = verdict.verdict == Outcome::Optimized;
         self.verdicts.add(header, verdict);
         if !is_optimized
             && !stays_whole
@@ -171,16 +182,8 @@ impl Optimizer<'_> {
         is_skipped.then_some("--skip leaves it out")
     }
 
-    fn attempt(
-        &mut self,
-        nest: Loop,
-        source: &Source,
-        is_admitted: bool,
-    ) -> Result<Verdict, Refusal> {
-        let Self { function, analyses, options, wider, .. } = *self;
-        if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
-            return Err(Refusal::unchanged(SINGLE_LOOP));
-        }
+    /// Whether the user's switches and the limits let `nest` change.
+    fn permission(&self, nest: Loop, source: &Source, is_admitted: bool) -> Result<(), Refusal> {
         let switched_off = || marks::with_inner(nest).into_iter().find_map(|it| self.switch_on(it));
         if let Some(reason) = self.reason_to_skip.or_else(switched_off) {
             return Err(Refusal::unchanged(reason));
@@ -193,8 +196,16 @@ impl Optimizer<'_> {
                 "its function has more than {MOST_NESTS} optimized nests"
             )));
         }
-        if !function.bisection_allows(&format!("heddle-loops at {}", source.place())) {
+        if !self.function.bisection_allows(&format!("heddle-loops at {}", source.place())) {
             return Err(Refusal::unchanged("-opt-bisect-limit leaves it out"));
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, nest: Loop, source: &Source) -> Result<Verdict, Refusal> {
+        let Self { function, analyses, options, wider, .. } = *self;
+        if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
+            return Err(Refusal::unchanged(SINGLE_LOOP));
         }
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
         if survey.is_degenerate(nest) {

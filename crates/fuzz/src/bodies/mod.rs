@@ -1,0 +1,130 @@
+//! Random loops with large bodies: branches, inner loops, calls, records, index tables, scratch
+//! arrays, early exits and running sums. They try the code that runs iterations in lanes.
+
+mod arrays;
+mod kernel;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use heddle_report::Verdict;
+use heddle_toolchain::{Language, limited, run};
+use tempfile::TempDir;
+
+use crate::judge::{Failure, Judge, LIMIT_SECONDS, Outcome, complaint};
+use crate::random::Random;
+use kernel::Kernel;
+
+/// Some kernels in one file, and how it is built.
+pub struct Bodies {
+    seeds: Vec<u64>,
+    options: &'static [&'static str],
+    flags: Vec<&'static str>,
+    source: String,
+}
+
+impl Bodies {
+    /// `file` chooses the type of the data, the options and the flags.
+    pub fn generate(file: u64, seeds: &[u64]) -> Self {
+        let mut random = Random::new(file, "bodies");
+        let ty =
+            random.pick(&["double", "double", "double", "float", "float", "unsigned", "uint8_t"]);
+        let is_floating = ["double", "float"].contains(&ty);
+        let element = if is_floating {
+            "(T)(next() % 4001) / 1000 - 2"
+        } else {
+            "next() % 7 ? next() % 8 : next()"
+        };
+        let (target, options) = random.pick(&[
+            ("-march=native", &["--force"][..]),
+            ("-march=native", &["--force"]),
+            ("-march=native", &[]),
+            ("-march=x86-64-v3", &["--force"]),
+            ("-march=x86-64", &["--force", "--no-dispatch"]),
+            ("-march=x86-64", &[]),
+        ]);
+        let mut flags =
+            vec![random.pick(&["-O3", "-O3", "-O2"]), target, "-w", "-gline-tables-only"];
+        let others =
+            ["-fno-strict-aliasing", "-fwrapv", "-fno-math-errno", "-fno-unroll-loops", "-flto"];
+        flags.extend(others.into_iter().filter(|_| random.percent(15)));
+        flags.extend(flags.contains(&"-flto").then_some("-fuse-ld=lld"));
+
+        let mut source =
+            format!("// heddle {} cc {} FILE -lm\n", options.join(" "), flags.join(" "));
+        source += &format!(
+            "#define T {ty}\n#define RANDOM_ELEMENT ({element})\n{}",
+            include_str!("prelude.h")
+        );
+        let mut table = String::new();
+        for &seed in seeds {
+            let (text, may_overlap) = Kernel::generate(seed, is_floating);
+            source += &text;
+            table += &format!("{{kernel{seed}, extents{seed}, {}}},\n", u8::from(may_overlap));
+        }
+        source +=
+            &format!("struct Kernel kernels[] = {{\n{table}}};\n{}", include_str!("driver.c"));
+        Self { seeds: seeds.to_vec(), options, flags, source }
+    }
+
+    /// The file, whose first line says how it is built.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// One outcome for each kernel.
+    pub fn test(&self, judge: &Judge) -> Result<Vec<Outcome>> {
+        let scratch = TempDir::new()?;
+        let folder = scratch.path();
+        std::fs::write(folder.join("case.c"), &self.source)?;
+        std::fs::create_dir(folder.join("verdicts"))?;
+        let build = |mut compiler: std::process::Command, name: &str| {
+            run(compiler.args(&self.flags).args(["case.c", "-lm", "-o", name]).current_dir(folder))
+        };
+        build(Language::C.plain_compiler(LIMIT_SECONDS), "plain")
+            .context("the plain compiler refuses the file")?;
+        let options = [self.options, &["--count-runs", "--save-verdicts", "verdicts"]].concat();
+        let compiler = judge.heddle.compiler(Language::C, &options, LIMIT_SECONDS);
+        let failure = complaint(build(compiler, "heddle").map(|printed| printed.stderr));
+        let verdicts = Verdict::load_all(&folder.join("verdicts"))?;
+        let outcome = |(index, &seed): (usize, &u64)| {
+            let name = format!("kernel{seed}");
+            if failure.is_some() {
+                return Ok(Outcome { name, failure: failure.clone(), ..Outcome::default() });
+            }
+            let mut outcome =
+                Outcome::new(&name, verdicts.iter().filter(|own| own.function == name));
+            if outcome.failure.is_none() {
+                self.compare(folder, index, &mut outcome)
+                    .with_context(|| format!("the plain {name} fails"))?;
+            }
+            Ok(outcome)
+        };
+        self.seeds.iter().enumerate().map(outcome).collect()
+    }
+
+    fn compare(&self, folder: &Path, index: usize, outcome: &mut Outcome) -> Result<()> {
+        let execute =
+            |build: &str| run(limited(folder.join(build), LIMIT_SECONDS).arg(index.to_string()));
+        let defines_errno = !self.flags.contains(&"-fno-math-errno");
+        let defined = |line: &str| {
+            if defines_errno { line } else { line.split(", errno").next().unwrap_or(line) }
+                .to_owned()
+        };
+        let expected = execute("plain")?.stdout;
+        let reason = match execute("heddle") {
+            Ok(actual) => {
+                actual.stderr.lines().for_each(|line| outcome.count(line));
+                outcome.compared = expected.lines().count();
+                let mut pairs =
+                    expected.lines().map(defined).zip(actual.stdout.lines().map(defined));
+                pairs
+                    .find(|(plain, ours)| plain != ours)
+                    .map(|(plain, ours)| format!("different results: {ours}, not {plain}"))
+            }
+            Err(error) => Some(format!("a crash: {error:#}")),
+        };
+        outcome.failure = reason.map(|reason| Failure { reason, run: None });
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+// Forwards what it takes to work on a private copy of some code, and to run it in vector lanes.
+#include "bridge.h"
+#include "llvm/Analysis/CaptureTracking.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+extern "C" {
+
+bool heddle_inline_into_copy(CallBase *Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*Call, Info).isSuccess();
+}
+bool heddle_may_be_replaced(Function *F) { return F->isInterposable(); }
+void heddle_strip_debug_info(Function *F) { stripDebugInfo(*F); }
+Function *heddle_duplicate_function(Function *F) {
+  ValueToValueMapTy Map;
+  return CloneFunction(F, Map);
+}
+void heddle_drop_body(Function *F) { F->dropAllReferences(); }
+
+void heddle_move_in_front_of(Instruction *I, Instruction *Next) { I->moveBefore(*Next->getParent(), Next->getIterator()); }
+BasicBlock *heddle_cut_block_at(Instruction *I) { return I->getParent()->splitBasicBlock(I->getIterator()); }
+
+uint64_t heddle_known_bytes(Value *Pointer, Module *M) {
+  bool CanBeNull, CanBeFreed;
+  uint64_t Bytes = Pointer->getPointerDereferenceableBytes(M->getDataLayout(), CanBeNull, CanBeFreed);
+  return CanBeNull ? 0 : Bytes;
+}
+bool heddle_address_escapes(Value *Pointer) {
+#if LLVM_VERSION_MAJOR >= 21
+  return PointerMayBeCaptured(Pointer, true);
+#else
+  return PointerMayBeCaptured(Pointer, true, true);
+#endif
+}
+
+Value *heddle_load_lanes(IRBuilder<> *B, Type *T, Value *From, unsigned Alignment, Value *Mask, Value *Otherwise) {
+  return From->getType()->isVectorTy() ? B->CreateMaskedGather(T, From, Align(Alignment), Mask, Otherwise)
+                                       : B->CreateMaskedLoad(T, From, Align(Alignment), Mask, Otherwise);
+}
+Value *heddle_store_lanes(IRBuilder<> *B, Value *Data, Value *To, unsigned Alignment, Value *Mask) {
+  return B->CreateMaskedStore(Data, To, Align(Alignment), Mask);
+}
+}
