@@ -26,8 +26,7 @@ use steps::{
     shift, stores, untile,
 };
 pub use variants::{
-    Hint, Variant, block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split,
-    variants,
+    Hint, Variant, block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split, stage, variants,
 };
 pub use wager::{Wager, wager};
 

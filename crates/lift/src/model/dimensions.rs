@@ -11,7 +11,7 @@ use num_integer::Integer;
 
 use super::Modeler;
 use super::arrays::Member;
-use crate::algebra::{Extent, Poly, variable_strides};
+use crate::algebra::{Definition, Extent, Poly, Symbol, variable_strides};
 use crate::{Obstacle, Rejection};
 
 /// A constant stride with fewer elements than this is a row only if that can be proved.
@@ -66,6 +66,9 @@ impl Modeler<'_, '_> {
                 strides.push(stride.into());
             }
         }
+        if !is_written {
+            self.set_starts_apart(members, &mut strides, &mut subscripts);
+        }
         let first = fields.iter().copied().min().unwrap_or(0);
         origin = origin + first;
         fields.iter_mut().for_each(|field| *field -= first);
@@ -110,6 +113,38 @@ impl Modeler<'_, '_> {
                 .for_each(|(all, field)| all.push((field / step).into()));
         }
         Ok(Shape { origin, strides, subscripts, types, spans, size })
+    }
+
+    /// Turns `a[start(i) + k]` into two dimensions of one stride, so that `k` is seen to be
+    /// contiguous however `start` is computed.
+    fn set_starts_apart(
+        &self,
+        members: &[Member],
+        strides: &mut Vec<Poly>,
+        subscripts: &mut [Vec<Poly>],
+    ) {
+        let is_start = |symbol: Symbol, innermost: Symbol| match self.algebra.definition(symbol) {
+            Definition::Quotient(..) => {
+                self.algebra.symbol_varies(symbol)
+                    && !self.algebra.leaves(&symbol.into()).contains(&innermost)
+            }
+            Definition::Data(_) => true,
+            _ => false,
+        };
+        let splits = members.iter().zip(&*subscripts).map(|(member, all)| {
+            let (&innermost, last) = member.reference.place.loops.last().zip(all.last())?;
+            let start =
+                last.filter(|term, _| term.factors().iter().any(|&it| is_start(it, innermost)));
+            let rest = last - &start;
+            let is_window =
+                !start.is_zero() && self.is_index(&rest) && !rest.slope(innermost).is_zero();
+            is_window.then_some([start, rest])
+        });
+        let Some(splits) = splits.collect::<Option<Vec<_>>>() else { return };
+        strides.extend(strides.last().cloned());
+        for (all, split) in subscripts.iter_mut().zip(splits) {
+            all.splice(all.len() - 1.., split);
+        }
     }
 
     /// The invariant terms, constants aside, that all offsets have.

@@ -2,7 +2,7 @@
 
 use heddle_scop::{Affine, Loop, LoopId, Parameter, ParameterId};
 
-use super::Modeler;
+use super::{Modeler, Reference};
 use crate::Rejection;
 use crate::algebra::{Definition, GREATEST_COEFFICIENT, Poly, Symbol};
 use crate::names::fresh;
@@ -42,11 +42,20 @@ impl Modeler<'_, '_> {
         let counted = &self.trace.loops[&counter];
         let [lower, upper] = &counted.bounds[..] else { return counted.bounds.clone() };
         let step = -upper.slope(counter).offset();
-        let stores = self.references.values().filter(|it| it.writes);
-        let stores = stores.filter(|store| store.place.loops.contains(&counter)).count();
+        let inside = || self.references.values().filter(|it| it.place.loops.contains(&counter));
+        let neighbours = |own: &Reference| {
+            inside().filter(|it| !it.writes && (&it.address - &own.address).degree() == 0).count()
+        };
+        let stores = inside().filter(|it| it.writes).count();
+        // A loop that only adds to scalars shows its copies by its reads.
+        let copies = if stores > 0 || step < 2 {
+            stores
+        } else {
+            inside().map(neighbours).max().unwrap_or(0)
+        };
         let all = self.trace.loops.values().flat_map(|other| &other.bounds);
         let is_tile_loop = all.filter(|bound| !bound.slope(counter).is_zero()).count() > 2;
-        if step < 2 || (stores as i128) < step || is_tile_loop || self.algebra.varies(&counted.last)
+        if step < 2 || (copies as i128) < step || is_tile_loop || self.algebra.varies(&counted.last)
         {
             return counted.bounds.clone();
         }

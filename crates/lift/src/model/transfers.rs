@@ -63,6 +63,8 @@ impl Modeler<'_, '_> {
         let term = self.trace.terms[&value].clone();
         self.trace.commit(self.algebra, &term.needs, place);
         let poly = self.trace.seen_from(self.algebra, &term.poly, &place.loops);
+        // The walk did not yet know where the loops end.
+        let poly = self.trace.decided(self.algebra, &poly, place);
         self.unwrapped(&poly, place)
     }
 

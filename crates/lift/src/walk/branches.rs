@@ -1,6 +1,6 @@
 //! Branches: those that only check, those that are assumed, and those that stay.
 
-use heddle_llvm::{Block, Opcode, Value};
+use heddle_llvm::{Block, Function, Opcode, Value};
 
 use super::{DataCheck, Edge, Event, Truth, Walker, admit};
 use crate::algebra::{Condition, Literal, Poly};
@@ -92,7 +92,8 @@ impl Walker<'_, '_> {
             let edge = edges[index];
             let fails = self.fails(edge.from, edge.to);
             let leaves_two = around.is_some_and(|around| !around.contains(edge.to));
-            if edges.len() == 1 || !(fails || leaves_two || self.gives_up(edge)) {
+            let is_rare = self.algebra.data_in(edge.condition).is_none() && is_slow_path(edge.to);
+            if edges.len() == 1 || !(fails || leaves_two || is_rare || self.gives_up(edge)) {
                 continue;
             }
             let taken = self.without_equalities(edge.condition);
@@ -229,4 +230,15 @@ impl Walker<'_, '_> {
         let all = self.algebra.as_conjunction(condition).unwrap_or_default();
         !all.is_empty() && all.iter().all(|bound| is_unit(bound) && all.contains(&-bound))
     }
+}
+
+/// Whether `block` is a branch of its own for a call that is seldom due, as the one that grows a
+/// full vector is.
+fn is_slow_path(block: Block) -> bool {
+    let is_rare = |call: Value| {
+        let name = call.callee().map(Function::name).unwrap_or_default();
+        call.call_has_attribute("cold") || (name.contains("raw_vec") && name.contains("grow_one"))
+    };
+    block.predecessors().len() == 1
+        && block.instructions().any(|it| it.is_call() && is_rare(it) && admit(it).is_err())
 }

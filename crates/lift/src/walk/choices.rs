@@ -19,6 +19,13 @@ impl Walker<'_, '_> {
             let needs = test.needs.and(&plain.needs).and(&yes.needs).and(&no.needs);
             return Some(Term { poly: &no.poly + (yes.poly - &no.poly) * parity, is_exact, needs });
         }
+        let jump = &yes.poly - &no.poly;
+        if !self.algebra.varies(&jump)
+            && let Some((carry, wraps)) = self.carry_in(plain.condition)
+        {
+            let needs = test.needs.and(&wraps).and(&yes.needs).and(&no.needs);
+            return Some(Term { poly: no.poly + jump * carry, is_exact, needs });
+        }
         let is_data = self.algebra.is_data(&yes.poly) || self.algebra.is_data(&no.poly);
         if is_data || self.algebra.data_in(plain.condition).is_some() {
             return None;

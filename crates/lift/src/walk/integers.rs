@@ -7,7 +7,7 @@ use heddle_llvm::{Opcode, TypeKind, Value};
 
 use super::odometers::Division;
 use super::{Edge, Needs, Term, Truth, Walker, incoming, is_integer, is_truth};
-use crate::algebra::{Definition, Poly, signed, width};
+use crate::algebra::{Definition, Poly, Symbol, signed, width};
 
 /// How many instructions before the region are looked through.
 pub(super) const MOST_OUTER_DEPTH: usize = 24;
@@ -96,11 +96,7 @@ impl Walker<'_, '_> {
                 let term = self.term(operand(0));
                 Term { poly: -&term.poly - 1, ..term }
             }
-            Opcode::Xor if operand(1).as_int() == Some(1) => {
-                let term = self.term(operand(0));
-                let is_bit = matches!(self.algebra.interval(&term.poly), (0.., ..=1));
-                is_bit.then(|| Term { poly: -&term.poly + 1, ..term })?
-            }
+            Opcode::Xor => self.flipped(operand(0), operand(1).as_bits()?)?,
             Opcode::Shl => {
                 let term = self.term(operand(0));
                 let poly =
@@ -301,6 +297,36 @@ impl Walker<'_, '_> {
         Some(Term { is_exact: low >= least && high <= most, ..term })
     }
 
+    /// `value ^ mask`, for a mask that swaps bytes or neighbours within small groups.
+    fn flipped(&mut self, value: Value, mask: u64) -> Option<Term> {
+        const LARGEST_GROUP: u64 = 64;
+        let term = self.term(value);
+        if mask == 1 && matches!(self.algebra.interval(&term.poly), (0.., ..=1)) {
+            return Some(Term { poly: -&term.poly + 1, ..term });
+        }
+        let (low, high) = (mask.trailing_zeros(), 64 - mask.leading_zeros());
+        if !(1..LARGEST_GROUP).contains(&mask)
+            || mask.count_ones() != high - low
+            || !self.algebra.varies(&term.poly)
+            || self.algebra.is_data(&term.poly)
+        {
+            return None;
+        }
+        // Arrays and their rows start at whole groups.
+        let starts = term.poly.filter(|monomial, _| {
+            let is_address =
+                |&it: &Symbol| matches!(self.algebra.definition(it), Definition::Number(_));
+            monomial.factors().len() > 1 || monomial.factors().iter().any(is_address)
+        });
+        let (group, unit) = (Poly::from(1 << high), Poly::from(1 << low));
+        let needs = self.exact_quotient(&starts, &group)?.needs.and(&term.needs);
+        let position = term.poly - &starts;
+        let groups = self.algebra.quotient(&position, &group) * &group;
+        let [within, kept] = [&group, &unit].map(|it| self.algebra.remainder(&position, it));
+        let poly = starts + groups + i128::from(mask) - within + kept * 2;
+        Some(Term { poly, is_exact: false, needs })
+    }
+
     fn masked(&mut self, value: Value) -> Option<Term> {
         let bits = width(value.ty());
         let mask = value.operand(1).as_bits().filter(|&mask| mask != 0)?;
@@ -358,6 +384,10 @@ impl Walker<'_, '_> {
         let mut needs =
             dividend.needs.and(&divisor.needs).and(&self.need_at_least_zero(&(&divisor.poly - 1)));
         let is_remainder = matches!(opcode, Opcode::URem | Opcode::SRem);
+        // A ring of one element would only add cases, in which `n - 1` is zero.
+        if is_remainder && divisor.poly.degree() > 0 && self.algebra.varies(&dividend.poly) {
+            needs = needs.and(&self.need_at_least_zero(&(&divisor.poly - 2)));
+        }
         // Strides in bytes are multiples of the element's size, though flang does not say so.
         let has_strides = self
             .algebra

@@ -36,7 +36,7 @@ impl Walker<'_, '_> {
         let frontier = self.body(this)?;
         let goes_on = self.any_of(&frontier.back);
         match &odometer {
-            Some(odometer) => self.check_readings(odometer, readings, &frontier.back),
+            Some(odometer) => self.check_readings(odometer, readings, &frontier.back, goes_on),
             None => self.check_recurrences(this, counter, guesses, &frontier.back, goes_on),
         }
         self.open.pop();

@@ -12,6 +12,7 @@ mod library;
 mod loads;
 mod loops;
 mod odometers;
+mod phases;
 mod recurrences;
 mod rotations;
 mod strides;
@@ -135,6 +136,10 @@ pub(crate) struct Walker<'a, 'isl> {
     /// Those of the open loops.
     odometers: Vec<odometers::Odometer>,
     divisions: Vec<odometers::Division>,
+    /// The remainders that are phases, each with what it gains and what that needs.
+    phases: HashMap<Symbol, (Poly, Needs)>,
+    /// Where iterators resume their first row, and where they start all others.
+    resumed: Vec<(Symbol, i128)>,
     /// The headers of the loops for which this walk has found another radix.
     relearnt: HashSet<Block>,
 }
@@ -189,12 +194,17 @@ pub(crate) fn walk(
             .collect(),
         odometers: Vec::new(),
         divisions: Vec::new(),
+        phases: HashMap::new(),
+        resumed: Vec::new(),
         relearnt: HashSet::new(),
     };
     let had_no_tests = walker.hints.tested_strides.is_empty();
     let end = walker.nests(nests);
     if !walker.relearnt.is_empty() || had_no_tests != walker.hints.tested_strides.is_empty() {
         walker.hints.forget_recurrences();
+    }
+    if end.is_err_and(|it| it.obstacle == Obstacle::NonAffineBound) && !walker.hints.are_new {
+        walker.guess_fresh_iterators();
     }
     // Data that decides an exit is the likelier cause of any later trouble.
     let end = end.map_err(|own| walker.trace.first_data_check.map_or(own, |it| it.refusal))?;
@@ -241,6 +251,15 @@ impl Walker<'_, '_> {
             }
             self.advance(&mut frontier, around, Condition::TRUE, edges)?;
             self.place = Place::OUTSIDE;
+        }
+    }
+
+    /// An iterator over a matrix may be part of the way through a row, but seldom is.
+    fn guess_fresh_iterators(&mut self) {
+        for (position, first) in std::mem::take(&mut self.resumed) {
+            if !self.algebra.symbol_varies(position) {
+                self.hints.guess(position, first.into());
+            }
         }
     }
 

@@ -116,6 +116,7 @@ impl Walker<'_, '_> {
         odometer: &Odometer,
         readings: Vec<Reading>,
         back: &[Edge],
+        goes_on: Condition,
     ) {
         self.odometers.pop();
         for reading in readings.into_iter().filter(|_| !back.is_empty()) {
@@ -124,7 +125,10 @@ impl Walker<'_, '_> {
                     let places = 0..reading.steps.len();
                     let Some((place, after)) = places
                         .filter_map(|place| {
-                            Some((place, self.misread(odometer, &reading, &next.poly, place)?))
+                            Some((
+                                place,
+                                self.misread(odometer, &reading, (&next.poly, goes_on), place)?,
+                            ))
                         })
                         .next()
                     else {
@@ -152,14 +156,15 @@ impl Walker<'_, '_> {
         &mut self,
         odometer: &Odometer,
         reading: &Reading,
-        next: &Poly,
+        (next, goes_on): (&Poly, Condition),
         place: usize,
     ) -> Option<Poly> {
         let inside = self.place.condition;
-        if let Some((digit, radix)) = odometer.digits.get(place) {
-            let rises = self.algebra.at_least_zero(&(radix - 2 - *digit));
-            self.place.condition = self.algebra.and(inside, rises);
-        }
+        let rises = match odometer.digits.get(place) {
+            Some((digit, radix)) => self.algebra.at_least_zero(&(radix - 2 - *digit)),
+            None => condition_at_point(self.algebra, goes_on, &odometer.end_of_row()),
+        };
+        self.place.condition = self.algebra.and(inside, rises);
         let after = at_point(self.algebra, next, &odometer.before_carry(place));
         let slower = odometer.counters().zip(&reading.steps).skip(place);
         let expected = slower

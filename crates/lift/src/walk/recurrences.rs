@@ -25,6 +25,10 @@ enum Form {
     Step(Poly, bool),
     /// It rises by this much at first, and by so much more in each further iteration.
     Accelerating(Poly, i128),
+    /// It rises by the first, and falls by the second whenever it would reach that.
+    Phase((Poly, Poly)),
+    /// It rises by the first, and as the second does, which counts the carries of a phase.
+    Carrying(Poly, Poly),
     /// It rises by one until it reaches this invariant, as the start of Rust's `..=` does.
     Saturating(Poly),
     /// After the first iteration it is this function of the counter.
@@ -67,6 +71,9 @@ impl Walker<'_, '_> {
                         }
                     }
                 };
+                let later = this.latch().and_then(|latch| incoming(phi, latch).as_int());
+                let position = start.as_ref().and_then(|start| start.poly.as_symbol());
+                self.resumed.extend(position.zip(later.map(i128::from)));
                 guesses.push(Guess { phi, start: start.unwrap_or_default(), form });
             }
         }
@@ -131,6 +138,7 @@ impl Walker<'_, '_> {
             let is_same = next.as_ref().is_some_and(|next| match form {
                 _ if next.poly == expected => true,
                 Form::Rotating(_) => self.goes_round(&current.poly, &next.poly, counter),
+                Form::Phase(_) => self.without_remainders(&(&next.poly - &expected)).is_zero(),
                 Form::Saturating(_) => self.is_zero_here(&(&next.poly - &expected)),
                 _ => false,
             });
@@ -145,6 +153,17 @@ impl Walker<'_, '_> {
                 Some(next) => self.corrected_form(phi, &form, &current, &next, counter),
                 None => Form::Data,
             };
+            // What was learnt of the others may rest on a wrong guess at the phase.
+            if matches!(better, Form::Phase(_)) && !matches!(form, Form::Phase(_)) {
+                this.header()
+                    .phis()
+                    .filter(|&it| it != phi)
+                    .for_each(|it| _ = self.hints.phis.remove(&it));
+                let corrections = self.hints.phis.get(&phi).map_or(1, |learnt| learnt.corrections);
+                self.hints.phis.insert(phi, Learnt { form: better, corrections });
+                self.hints.are_new = true;
+                break;
+            }
             let corrections = self.hints.phis.get(&phi).map_or(1, |learnt| learnt.corrections + 1);
             let form = if corrections > MOST_CORRECTIONS { Form::Data } else { better };
             self.hints.phis.insert(phi, Learnt { form, corrections });
@@ -188,6 +207,10 @@ impl Walker<'_, '_> {
             Form::Step(step, next.is_exact)
         } else if self.algebra.is_data(&next.poly) {
             Form::Data
+        } else if let Some(phase) = self.phase_of(&current.poly, &step) {
+            Form::Phase(phase)
+        } else if let Some((whole, carried)) = self.carries_in(&step, counter) {
+            Form::Carrying(whole, carried)
         } else if let Some(cap) = self.cap_of(&current.poly, &step) {
             Form::Saturating(cap)
         } else if let Some(growth) = step.slope(counter).as_constant().filter(|_| accumulates(phi))
@@ -244,6 +267,17 @@ impl Walker<'_, '_> {
                 let growing = self.algebra.triangular(iteration) * *growth;
                 (&start.poly + step * iteration + growing, false)
             }
+            Form::Phase(phase) => {
+                let (poly, needs) = self.phase(&start.poly, phase, iteration);
+                let needs = needs.and(&start.needs).and(&follows);
+                return Some(Term { poly, is_exact: false, needs });
+            }
+            Form::Carrying(whole, carried) => {
+                let counter = *self.place.loops.last()?;
+                let first = Poly::from(counter) - iteration;
+                let before = self.algebra.substitute(carried, counter, &first);
+                (&start.poly + whole * iteration + carried - before, false)
+            }
             Form::Saturating(cap) => {
                 let starts_below = self.need_at_least_zero(&(cap - &start.poly));
                 let needs = starts_below.and(&start.needs).and(&follows);
@@ -265,6 +299,7 @@ impl Walker<'_, '_> {
                     let needs = needs.and(&start.needs).and(&follows);
                     return Some(Term { poly: later.clone(), is_exact: false, needs });
                 }
+
                 let is_later = if at_first == start.poly {
                     Condition::TRUE
                 } else {
@@ -481,16 +516,7 @@ impl Walker<'_, '_> {
 
     /// `poly` without the choices and minima that are decided at the current place.
     pub(super) fn decided(&mut self, poly: &Poly) -> Poly {
-        poly.map(|symbol| match self.algebra.definition(symbol).clone() {
-            Definition::Choice(test, yes, no) => match self.simplify(test) {
-                Condition::TRUE => self.decided(&yes),
-                Condition::FALSE => self.decided(&no),
-                _ => symbol.into(),
-            },
-            Definition::Min(a, b) if self.proves(&(&b - &a)) => self.decided(&a),
-            Definition::Min(a, b) if self.proves(&(&a - &b)) => self.decided(&b),
-            _ => symbol.into(),
-        })
+        self.trace.decided(self.algebra, poly, &self.place)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use heddle_llvm::{Block, Value};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::algebra::{Algebra, Condition, Poly, Symbol, constraints};
+use crate::algebra::{Algebra, Condition, Definition, Poly, Symbol, constraints};
 
 /// The region as a list of events, with the value of every integer and pointer in it.
 #[derive(Default)]
@@ -230,6 +230,31 @@ impl Trace {
             condition = algebra.substitute_in(condition, counter, &self.loops[&counter].last);
         }
         condition
+    }
+
+    /// `poly` without the choices and minima that are decided at `place`.
+    pub fn decided(&self, algebra: &mut Algebra, poly: &Poly, place: &Place) -> Poly {
+        poly.map(|symbol| {
+            let arm = match algebra.definition(symbol).clone() {
+                Definition::Choice(test, yes, no) => {
+                    let known = self.known_at(algebra, place);
+                    match algebra.simplify(test, &known) {
+                        Condition::TRUE => Some(yes),
+                        Condition::FALSE => Some(no),
+                        _ => None,
+                    }
+                }
+                Definition::Min(a, b) => {
+                    let known = self.known_at(algebra, place);
+                    let orders = [(&a, &b), (&b, &a)].into_iter();
+                    let mut least =
+                        orders.filter(|&(it, other)| algebra.proves(&known, &(other - it)));
+                    least.next().map(|(it, _)| it.clone())
+                }
+                _ => None,
+            };
+            arm.map_or(symbol.into(), |arm| self.decided(algebra, &arm, place))
+        })
     }
 
     /// The bounds of `loops`, as far as they are known.

@@ -3,7 +3,9 @@
 //! Adding a function of outer counters and parameters to a loop's counter, in all its
 //! statements, keeps the order of all instances.
 
-use heddle_scop::{Access, Affine, Scop, Statement, Subscript};
+use std::collections::BTreeSet;
+
+use heddle_scop::{Access, Affine, Scop, Statement, Subscript, Variable};
 
 use super::domains::{side, sort};
 
@@ -27,12 +29,18 @@ fn shifted(function: &Affine, depth: usize, shift: &Affine) -> Affine {
     function.clone() - shift.clone() * function.slope(depth)
 }
 
+fn sizes(bound: &Affine) -> impl Iterator<Item = Variable> + '_ {
+    bound.terms().map(|(variable, _)| variable).filter(|it| matches!(it, Variable::Parameter(_)))
+}
+
 /// The functions whose innermost counter is at `depth`. Inner loops will simplify the others.
 struct Uses {
     depth: usize,
     written: Vec<Affine>,
     read: Vec<Affine>,
     bounds: Vec<Affine>,
+    /// The parameters that bound the outer loops whose counters are in its bounds.
+    outer_sizes: BTreeSet<Variable>,
 }
 
 impl Uses {
@@ -46,11 +54,17 @@ impl Uses {
             });
             positions.filter(is_own).cloned().collect()
         };
+        let bounds: Vec<Affine> =
+            body.iter().flat_map(|s| &s.domain).filter(is_own).cloned().collect();
+        let is_followed =
+            |outer: usize| outer < depth && bounds.iter().any(|it| it.slope(outer) != 0);
+        let is_outer = |bound: &&Affine| side(bound).is_some_and(|(own, _)| is_followed(own));
         Self {
             depth,
+            outer_sizes: body[0].domain.iter().filter(is_outer).flat_map(sizes).collect(),
             written: positions(body.iter().flat_map(Statement::writes).collect()),
             read: positions(body.iter().flat_map(Statement::reads).map(|read| read.1).collect()),
-            bounds: body.iter().flat_map(|s| &s.domain).filter(is_own).cloned().collect(),
+            bounds,
         }
     }
 
@@ -76,13 +90,23 @@ impl Uses {
         let terms =
             |functions: &[Affine]| functions.iter().map(|f| f.terms().count()).sum::<usize>();
         let offsets = |functions: &[Affine]| functions.iter().filter(|f| f.offset() != 0).count();
-        let is_free = |upper| {
-            bounds.iter().any(|b| side(b) == Some((self.depth, upper)) && b.counters().count() == 1)
-        };
+        let free = || bounds.iter().filter(|bound| bound.counters().count() == 1);
+        let is_free = |upper| free().any(|bound| side(bound) == Some((self.depth, upper)));
         let is_coupled = !(is_free(false) && is_free(true));
+        // A window that is clipped to an image could count its taps or the image's columns.
+        let crosses_all =
+            !is_coupled && free().flat_map(sizes).any(|it| self.outer_sizes.contains(&it));
         let starts_at_zero = bounds.contains(&Affine::counter(self.depth));
         bounds.sort();
         let of_reads = (terms(&read), offsets(&read));
-        (terms(&written), offsets(&written), is_coupled, of_reads, !starts_at_zero, bounds)
+        (
+            terms(&written),
+            offsets(&written),
+            is_coupled,
+            crosses_all,
+            of_reads,
+            !starts_at_zero,
+            bounds,
+        )
     }
 }

@@ -9,6 +9,7 @@ mod reduce;
 mod reroll;
 mod shadow;
 mod split;
+mod stage;
 
 use heddle_isl::Context;
 use heddle_scop::{LoopId, Scop};
@@ -22,6 +23,7 @@ pub use reduce::reduce;
 pub use reroll::reroll;
 pub use shadow::shadow;
 pub use split::split;
+pub use stage::stage;
 
 /// The isl operations that the search for variants may spend.
 const BUDGET: u64 = 1_000_000;
@@ -40,7 +42,7 @@ pub struct Variant {
 pub enum Hint {
     /// It is the normal form.
     Normal,
-    /// Its edges are peeled, or its unrolled loops are rolled up again.
+    /// Its edges are peeled, its unrolled loops are rolled up again, or its rows are staged.
     Reshaped,
     /// It has fewer dependences, through temporaries or loops in pieces.
     Loosened,
@@ -55,7 +57,7 @@ pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Variant> {
     let peeled = peel(isl, rolled.as_ref().unwrap_or(&scop)).ok().flatten();
     let as_written = if peeled.is_some() { peel::without_interiors(&scop) } else { scop };
     let normal = Variant { scop: as_written, hint: Hint::Normal };
-    match peeled.or(rolled) {
+    match peeled.or(rolled).or_else(|| stage(isl, &normal.scop).ok().flatten()) {
         Some(scop) => {
             let reshaped = variants_of(isl, Variant { scop, hint: Hint::Reshaped }, has_threads);
             [vec![normal], reshaped].concat()

@@ -75,6 +75,43 @@ fn question_mark(c: &mut [f64], a: &[f64], n: usize) -> Option<()> {
 }
 
 #[inline(never)]
+fn skips_and_steps(c: &mut [f64], a: &[f64], b: &[f64], n: usize) {
+    for (out, row) in c.chunks_exact_mut(n).zip(a.chunks_exact(n)) { // fast
+        for (j, cell) in out.iter_mut().enumerate() {
+            *cell = row.iter().zip(b.iter().skip(j).step_by(n)).map(|(p, q)| p * q).sum();
+        }
+    }
+}
+
+#[inline(never)]
+fn pushes(a: &[f64], n: usize) -> Vec<f64> {
+    let mut sums = Vec::with_capacity(n * n);
+    for i in 0..n { // fast
+        for j in 0..n {
+            sums.push((0..n).map(|k| a[i * n + k] * a[j * n + k]).sum());
+        }
+    }
+    sums
+}
+
+#[inline(never)]
+fn offsets_on_a_torus(next: &mut [u8], cells: &[u8], w: u32, h: u32) {
+    for y in 0..h { // fast
+        for x in 0..w {
+            let mut around = 0u8;
+            for dy in [h - 1, 0, 1] {
+                for dx in [w - 1, 0, 1] {
+                    if dy != 0 || dx != 0 {
+                        around = around.wrapping_add(cells[((y + dy) % h * w + (x + dx) % w) as usize]);
+                    }
+                }
+            }
+            next[(y * w + x) as usize] = around;
+        }
+    }
+}
+
+#[inline(never)]
 fn inclusive_window(out: &mut [[u8; 3]], image: &[[u8; 3]], w: i32, h: i32, r: i32) {
     for y in 0..h { // fast
         for x in 0..w {
@@ -125,12 +162,17 @@ fn main() {
     run("contiguous", &|c| either_kind(c, &view(&a, [n, k], [k, 1]), &view(&b, [m, k], [n, 1])));
     run("strided", &|c| either_kind(c, &view(&a, [n, k], [1, n]), &view(&b, [m, k], [1, m])));
     run("odometer", &|c| odometer(c, &a, [n, m, k]));
+    run("skips_and_steps", &|c| skips_and_steps(c, &a, &b, n));
+    run("pushes", &|c| c.copy_from_slice(&pushes(&a, n)));
     run("question_mark", &|c| question_mark(c, &a, n).unwrap());
 
     let image: Vec<[u8; 3]> = numbers(n * m, 4).into_iter().map(|x| [0, 8, 16].map(|by| (x >> by) as u8)).collect();
     let mut out = image.clone();
     inclusive_window(&mut out, &image, n as i32, m as i32, k as i32 / 9);
     digest("inclusive_window", out.concat().into_iter().map(u64::from));
+    let mut next = vec![0; n * m];
+    offsets_on_a_torus(&mut next, &image.concat(), n as u32, m as u32);
+    digest("offsets_on_a_torus", next.into_iter().map(u64::from));
     let image: Vec<[u16; 3]> = numbers(n * m, 5).into_iter().map(|x| [0, 4, 8].map(|by| (x >> by) as u16)).collect();
     let mut out = image.clone();
     wide_pixels(&mut out, &image, n, m);

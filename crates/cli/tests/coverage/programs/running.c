@@ -39,6 +39,37 @@ KERNEL void packed_rows_overlap(int n, int extra, double *packed, const double *
     for (int j = 0; j <= i + extra; j++) LOWER(i, j) = LOWER(i, j) * x[j] + x[i];
 }
 
+KERNEL int polyphase(int length, int taps, int down, int up, float *out, const float *in, const float *bank) {
+  int made = 0, at = 0, phase = 0;
+  while (at < length) { // fast
+    float sum = 0;
+    for (int k = 0; k < taps; k++) sum += bank[phase * taps + k] * in[at + k];
+    out[made++] = sum;
+    at += down / up, phase += down % up;
+    if (phase >= up) phase -= up, at++;
+  }
+  return 1000 * made + phase;
+}
+
+#define SWAPPED(row, x) (*(uint8_t *)((uintptr_t)((row) + (x)) ^ 3))
+#define FILTER_ROW                                                              \
+  for (int x = 0; x < w; x++) {                                                 \
+    unsigned sum = 0;                                                           \
+    for (int u = 0; u < side; u++)                                              \
+      for (int v = 0; v < side; v++) sum += SWAPPED(in + (y + u) * pitch, x + v) * (u + 2 * v); \
+    SWAPPED(out + y * pitch, x) = sum;                                          \
+  }
+
+KERNEL void swapped_bytes(int w, int h, int pitch, int side, uint8_t *out, const uint8_t *in) {
+  for (int y = 0; y < h; y++) // fast
+    FILTER_ROW
+}
+
+KERNEL void rows_within_words(int w, int h, int pitch, int side, uint8_t *out, const uint8_t *in) {
+  for (int y = 0; y < h; y++) // original
+    FILTER_ROW
+}
+
 #define SOLVE_COLUMN                                                  \
   for (int i = 0; i < n; i++) {                                       \
     if (l[i * n + i] == 0) return i;                                  \
@@ -93,6 +124,10 @@ int main(void) {
   RUN(packed_update(N, K, C, A));
   RUN(packed_factors(N, C));
   RUN(packed_rows_overlap(N, K / 19, C, A));
+  RUN(J[0] = polyphase(20 * N, K, N, M, F, G, H));
+  RUN(J[0] = polyphase(20 * N, K, K, M, F, G, H));
+  RUN(swapped_bytes(N, M, N + 7, K / 6, (uint8_t *)L, (uint8_t *)J));
+  RUN(rows_within_words(N, M, N + 8, K / 6, (uint8_t *)L, (uint8_t *)J));
   RUN(J[0] = tests_its_input(N, M, C, A));
   RUN((A[K * N + K] = 0, J[0] = input_fails(N, M, C, A)));
   RUN(asserts_on_input(N, C, A, B));
