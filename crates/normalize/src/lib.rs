@@ -26,7 +26,8 @@ use steps::{
     shift, stores, untile,
 };
 pub use variants::{
-    Hint, Variant, block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split, stage, variants,
+    Hint, Variant, block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split,
+    stage, variants,
 };
 pub use wager::{Wager, wager};
 

@@ -3,7 +3,8 @@
 use heddle_isl::{Context, Error};
 use heddle_machine::Machine;
 use heddle_scop::{
-    Affine, Bound, ParameterId, Polyhedron, Range, Scop, Statement, Subscript, Threshold, Variable,
+    Affine, Bound, Operation, ParameterId, Polyhedron, Range, Scop, Statement, Subscript,
+    Threshold, Variable,
 };
 
 use crate::profile::{Profile, typed_accesses, usual_position};
@@ -50,13 +51,15 @@ struct Dimension {
     most: f64,
 }
 
-/// What the loops along a dimension do.
-#[derive(Clone, Copy, PartialEq)]
+/// What the loops along a dimension do. Where statements differ, the first of these counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     /// They walk an array.
     Side,
     /// They slide a window, as `k` does in `out[x] += in[x + k]`.
     Taps,
+    /// They only count, in an innermost loop.
+    Count,
     /// They touch the same elements again.
     Repeats,
 }
@@ -123,7 +126,7 @@ impl Dimensions {
                 spans.extend(lengths.iter().map(|it| (statement.depth(), &it.span, role_of(it))));
             }
         }
-        spans.sort_by_key(|&(depth, _, role)| (std::cmp::Reverse(depth), role != Role::Side));
+        spans.sort_by_key(|&(depth, _, role)| (std::cmp::Reverse(depth), role));
         let mut dimensions = Self {
             all: independent(scop, &spans),
             parameters: scop.parameters.len(),
@@ -146,7 +149,7 @@ impl Dimensions {
     /// The values at which all sides are `side` long.
     pub fn square(&self, side: f64) -> Vec<f64> {
         let value = |dimension: &Dimension| match dimension.role {
-            Role::Side => side,
+            Role::Side | Role::Count => side,
             Role::Taps => TYPICAL_TAPS,
             Role::Repeats => TYPICAL_REPEATS,
         };
@@ -228,10 +231,17 @@ impl Role {
         let is_window = |position: &Affine| {
             position.counters().count() > 1 && position.counters().next_back() == Some(depth)
         };
-        let (all, written) =
+        let (mut all, written) =
             (positions(&mut statement.accesses()), positions(&mut statement.writes()));
+        // A window may also slide inside a subscript that takes computing.
+        all.extend(statement.values.iter().filter_map(|(_, node)| match &node.operation {
+            Operation::Index(position) if is_window(position) => Some(position.clone()),
+            _ => None,
+        }));
         if all.is_empty() && depth + 1 < statement.depth() {
             Self::Repeats
+        } else if all.is_empty() {
+            Self::Count
         } else if written.is_empty() && all.iter().any(is_window) {
             Self::Taps
         } else {

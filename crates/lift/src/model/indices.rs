@@ -121,6 +121,9 @@ impl Modeler<'_, '_> {
                     (true, ..) => return x,
                     (_, true, _) => (x.clone(), &x + &by),
                     (.., true) => (&by - 1 - &x, &x - &by),
+                    _ if self.is_window_on_ring(&x, &by) => {
+                        return self.wrapped_once(x, &by, place);
+                    }
                     _ => return symbol.into(),
                 };
                 let inside = self.algebra.at_least_zero(&inside);
@@ -128,6 +131,29 @@ impl Modeler<'_, '_> {
             }
             _ => symbol.into(),
         })
+    }
+
+    /// Whether `position` is a counter that goes once round a ring of `size`, and an offset that
+    /// only the loops of a window decide.
+    fn is_window_on_ring(&self, position: &Poly, size: &Poly) -> bool {
+        let counters = position.symbols().filter(|&it| self.algebra.is_counter(it));
+        let (ring, window): (Vec<Symbol>, Vec<Symbol>) =
+            counters.partition(|it| self.trace.loops[it].last == size - 1);
+        let known = self.trace.bounds(&window).iter().flat_map(Poly::symbols).collect::<Vec<_>>();
+        matches!(ring[..], [only] if position.slope(only) == 1.into()
+            && (position - only).symbols().all(|it| known.contains(&it)))
+            && !window.is_empty()
+            && size.symbols().all(|it| !known.contains(&it))
+    }
+
+    /// The remainder of `position`, which the guard shows to be less than a turn off the ring.
+    fn wrapped_once(&mut self, position: Poly, size: &Poly, place: &Place) -> Poly {
+        self.assume_at_least_zero(&(&position + size), place);
+        self.assume_at_least_zero(&(size * 2 - 1 - &position), place);
+        let [has_begun, has_room] =
+            [position.clone(), size - 1 - &position].map(|it| self.algebra.at_least_zero(&it));
+        let later = self.algebra.choice(has_room, position.clone(), &position - size);
+        self.algebra.choice(has_begun, later, position + size)
     }
 
     /// Refuses a nest whose statements so far have too many parameters.

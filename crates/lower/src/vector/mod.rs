@@ -11,6 +11,7 @@ mod edges;
 mod indices;
 mod loops;
 mod memory;
+mod numbers;
 mod point;
 mod records;
 mod silencer;

@@ -10,6 +10,7 @@ use super::arrays::Element;
 use super::calls::Call;
 use super::columns::Columns;
 use super::memory::Memory;
+use super::numbers::in_vectors;
 use super::point::Point;
 use super::records::Records;
 use super::silencer::{Silencer, disguise};
@@ -258,6 +259,9 @@ impl<'s, 'a> Statement<'s, 'a> {
         if let Some((silence, runs)) = silenced {
             let order = self.cheapest_to_change(node, &operands, runs);
             self.silencer.silence(builder, silence, runs, &mut operands, &order);
+        }
+        if let Some(value) = in_vectors(builder, &node.operation, &operands, node.ty) {
+            return value;
         }
         let operation = match &node.operation {
             Operation::Binary(operator) => program::Operation::Binary(*operator),

@@ -12,7 +12,7 @@ mod split;
 mod stage;
 
 use heddle_isl::Context;
-use heddle_scop::{LoopId, Scop};
+use heddle_scop::{ArrayId, LoopId, Scop};
 
 pub use detach::detach;
 pub use peel::peel;
@@ -42,8 +42,10 @@ pub struct Variant {
 pub enum Hint {
     /// It is the normal form.
     Normal,
-    /// Its edges are peeled, its unrolled loops are rolled up again, or its rows are staged.
+    /// Its edges are peeled, or its unrolled loops are rolled up again.
     Reshaped,
+    /// These temporaries are copies of the rows that a window slides along.
+    Staged(Vec<ArrayId>),
     /// It has fewer dependences, through temporaries or loops in pieces.
     Loosened,
     /// These loops, which the source lacks, go over blocks of its iterations.
@@ -57,7 +59,7 @@ pub fn variants(isl: &Context, scop: Scop, has_threads: bool) -> Vec<Variant> {
     let peeled = peel(isl, rolled.as_ref().unwrap_or(&scop)).ok().flatten();
     let as_written = if peeled.is_some() { peel::without_interiors(&scop) } else { scop };
     let normal = Variant { scop: as_written, hint: Hint::Normal };
-    match peeled.or(rolled).or_else(|| stage(isl, &normal.scop).ok().flatten()) {
+    match peeled.or(rolled) {
         Some(scop) => {
             let reshaped = variants_of(isl, Variant { scop, hint: Hint::Reshaped }, has_threads);
             [vec![normal], reshaped].concat()
@@ -84,8 +86,9 @@ fn variants_of(isl: &Context, first: Variant, has_threads: bool) -> Vec<Variant>
     let is_nest = scop.statements.iter().any(|statement| statement.depth() > 1);
     let partial = (has_threads || is_nest).then(|| reduce(isl, &scop).ok().flatten()).flatten();
     // A later variant must win by a margin, and blocks gain more the larger the matrix is.
+    let staged = stage(isl, &scop).ok().flatten();
     let loose = |scop| Variant { scop, hint: Hint::Loosened };
-    [Some(Variant { scop, hint }), loosened.map(loose), blocks, pieces.map(loose), partial]
+    [Some(Variant { scop, hint }), loosened.map(loose), blocks, pieces.map(loose), partial, staged]
         .into_iter()
         .flatten()
         .collect()

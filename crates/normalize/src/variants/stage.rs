@@ -10,12 +10,13 @@ use heddle_scop::{
     Values,
 };
 
+use super::{Hint, Variant};
 use crate::analysis::{Prover, project};
 use crate::graph::{self, Copier};
 use crate::steps::domains::simplest;
 
 /// `scop` with a copy for each read that gains from one; `None` if there is none.
-pub fn stage(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
+pub fn stage(isl: &Context, scop: &Scop) -> Result<Option<Variant>, Error> {
     let (prover, mut staged, mut copies) = (&Prover::new(isl), scop.clone(), Vec::new());
     for id in scop.statement_ids() {
         let mut replacements = Vec::new();
@@ -35,7 +36,8 @@ pub fn stage(isl: &Context, scop: &Scop) -> Result<Option<Scop>, Error> {
     for (place, copy) in copies.into_iter().rev() {
         staged.statements.insert(place, copy);
     }
-    Ok((staged.statements.len() > scop.statements.len()).then_some(staged))
+    let hint = Hint::Staged(staged.array_ids().skip(scop.arrays.len()).collect());
+    Ok((staged.statements.len() > scop.statements.len()).then_some(Variant { scop: staged, hint }))
 }
 
 /// All that selects the element of a read.

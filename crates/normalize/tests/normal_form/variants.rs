@@ -1,7 +1,7 @@
 //! The forms that the planner may choose instead.
 
 use heddle_isl::Context;
-use heddle_normalize::{block_pivots, detach, postpone, privatize, reduce, shadow, split};
+use heddle_normalize::{block_pivots, detach, postpone, privatize, reduce, shadow, split, stage};
 
 use crate::{assert_equivalent, assert_text, normal};
 
@@ -189,4 +189,22 @@ fn the_sum_of_a_row_leaves_the_updates_of_its_partners() {
     };
     assert_eq!(nest("i + 1").unwrap().statements.len(), 2);
     assert_eq!(nest("i"), None);
+}
+
+#[test]
+fn the_rows_under_a_window_are_staged_in_its_order() {
+    let source = normal(
+        "for i in 0..n { for j in 0..m { for k in 0..q { for l in 0..r {
+           c[i][j] += a[i + k][(j + l) ^ 3] * b[k][l] } } } }",
+    );
+    let variant = stage(&Context::new(), &source).unwrap().unwrap().scop;
+    assert_equivalent(&source, &variant);
+    assert!(variant.body_text().contains("+= a.staged[i][k][j + l] * b[k][l]"));
+}
+
+#[test]
+fn a_clipped_window_counts_its_taps() {
+    let source =
+        normal("for i in 0..n { for j in max(i - r, 0)..min(i + r + 1, n) { y[i] += x[j] } }");
+    assert!(source.body_text().contains("x[i + j - r]"), "{}", source.body_text());
 }

@@ -44,6 +44,7 @@ impl Builder<'_> {
         let widest = node.operands.iter().map(|&id| statement.values[id].ty.bytes());
         let mut bytes = widest.fold(node.ty.bytes(), i64::max);
         let is_constant = |at| matches!(operand(at).operation, Operation::Constant(_));
+        let stays_in_lanes = lanes > 1 && node.ty.bytes() <= 4 && !self.leaves_to_llvm();
         let (work, count) = match &node.operation {
             Operation::Constant(_) | Operation::Input(_) | Operation::Read(_) => return None,
             Operation::Freeze | Operation::Negate | Operation::Cast(Cast::Bitcast) => return None,
@@ -70,6 +71,10 @@ impl Builder<'_> {
             Operation::Binary(Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem) => {
                 if is_constant(1) {
                     (Work::IntegerMultiply, 2.0)
+                } else if stays_in_lanes {
+                    // By way of floating-point numbers that are twice as wide.
+                    bytes = (2 * bytes).max(4);
+                    (Work::Divide, 1.0)
                 } else {
                     (Work::IntegerDivide, 1.0)
                 }
@@ -85,6 +90,9 @@ impl Builder<'_> {
                 (Work::Shuffle, 1.0)
             }
             Operation::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) => (Work::Shuffle, 1.0),
+            Operation::Cast(Cast::FpToSiSaturating | Cast::FpToUiSaturating) if stays_in_lanes => {
+                (Work::Add, 4.0)
+            }
             Operation::Cast(Cast::FpToSiSaturating | Cast::FpToUiSaturating) => {
                 return Some(self.one_by_one(bytes, lanes, 6.0));
             }

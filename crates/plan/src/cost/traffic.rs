@@ -5,6 +5,7 @@
 //! is taken to find its data there.
 
 use heddle_machine::{LINE_BYTES, PAGE_BYTES};
+use heddle_normalize::Hint;
 use heddle_scop::{Access, ArrayId, Operation, Storage, Stride, Subscript, Type};
 
 use super::Cost;
@@ -148,11 +149,20 @@ impl<'a> Builder<'a> {
             self.problem.is_local(access.array, |user| outer.rows.contains_key(user))
         };
         let first_level = self.loops.iter().rposition(owns).map_or(0, |level| level + 1);
-        if array.is_temporary() {
+        if array.is_temporary() && !self.holds_few_rows(access.array) {
             self.cost.outgrows_tiles |= self.open_sides(walk, access, first_level) > 1;
         }
         let element_bytes = ty.bytes() as f64;
         Reference { stream, element_bytes, dimensions, weight: 1.0, is_packed: false, first_level }
+    }
+
+    /// Whether a temporary is a copy of the rows under a window, which is no larger than they are.
+    fn holds_few_rows(&self, array: ArrayId) -> bool {
+        matches!(&self.problem.model.hint, Hint::Staged(copies) if copies.contains(&array))
+            && self.loops.first().is_some_and(|(_, outer)| {
+                outer.step <= MOST_ROWS_FOLLOWED as i64
+                    && self.problem.is_local(array, |user| outer.rows.contains_key(user))
+            })
     }
 
     /// The dimensions of a temporary that neither a constant nor a loop above `level` limits.

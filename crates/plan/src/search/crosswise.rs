@@ -19,6 +19,8 @@ use crate::{Loop, LoopKind, Rows};
 /// The most operations in one tile, which bounds code growth and compile time.
 const MOST_OPERATIONS: i64 = 700;
 const MOST_SKEW: i64 = 3;
+/// A larger square of bytes would not fit in the registers.
+const MOST_SIDE: i64 = 16;
 
 pub(crate) fn consider(part: &Part<'_>, best: &mut Best<'_>) -> Result<(), Error> {
     let leader = part.heaviest();
@@ -31,8 +33,8 @@ pub(crate) fn consider(part: &Part<'_>, best: &mut Best<'_>) -> Result<(), Error
             continue;
         }
         let Some(rows) = axis_rows(part, leader, across)? else { continue };
-        let width = vector_width(part, &rows);
-        if !(4..=16).contains(&width) || !stores_move(part, &rows) {
+        let width = vector_width(part, &rows).min(MOST_SIDE);
+        if width < 4 || !stores_move(part, &rows) {
             continue;
         }
         for step in [width, 2 * width] {

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use heddle_isl::Error;
 use heddle_normalize::Hint;
-use heddle_scop::{Affine, StatementId};
+use heddle_scop::{Access, Affine, StatementId, Type};
 
 use crate::cost::{self, Cost};
 use crate::part::Part;
@@ -171,10 +171,23 @@ fn starts_with_blocks(part: &Part<'_>) -> bool {
     next.is_some_and(|next| blocks.contains(&next))
 }
 
+/// The accesses of a statement, without those to temporaries that its innermost loop sums into.
+/// Such a sum stays in a register, whatever the order of its subscripts.
+fn accesses_to_memory<'a>(
+    part: &'a Part<'_>,
+    id: StatementId,
+) -> impl Iterator<Item = (&'a Access, Type, bool)> {
+    let (scop, statement) = (part.problem.scop, &part.problem.scop[id]);
+    typed_accesses(statement).filter(move |(access, ..)| {
+        let stays = access.counters().all(|depth| depth + 1 < statement.depth());
+        !(scop[access.array].is_temporary() && stays && statement.writes().any(|it| it == *access))
+    })
+}
+
 /// The accesses of a statement that jump through memory along a counter; writes count twice.
 pub(crate) fn far_accesses(part: &Part<'_>, id: StatementId, depth: usize) -> usize {
     let (scop, profile) = (part.problem.scop, part.problem.profile(id));
-    let far = typed_accesses(&scop[id])
+    let far = accesses_to_memory(part, id)
         .filter(|(access, ty, _)| profile.motion(scop, access, *ty, depth) == Motion::Far);
     far.map(|(.., writes)| 1 + usize::from(writes)).sum()
 }

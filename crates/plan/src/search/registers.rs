@@ -9,7 +9,7 @@ use heddle_scop::{
 };
 
 use super::align::axis_rows;
-use super::{Attempt, Best, Search, far_accesses, in_sequence, source_order};
+use super::{Attempt, Best, Search, accesses_to_memory, far_accesses, in_sequence, source_order};
 use crate::part::{Edge, Part};
 use crate::profile::{Motion, typed_accesses};
 use crate::{Freedom, Held, Loop, LoopKind, Rows};
@@ -97,7 +97,7 @@ pub(crate) fn consider_lanes(part: &Part<'_>, best: &mut Best<'_>) -> Result<(),
 /// Whether some read is strided along `depth`, and repeated in the loops inside it.
 fn scatters(part: &Part<'_>, id: StatementId, depth: usize) -> bool {
     let (scop, profile) = (part.problem.scop, part.problem.profile(id));
-    typed_accesses(&scop[id]).any(|(access, ty, writes)| {
+    accesses_to_memory(part, id).any(|(access, ty, writes)| {
         let moves_inside = |&other: &usize| other != depth && profile.moves(access).has(other);
         !writes
             && matches!(profile.motion(scop, access, ty, depth), Motion::Far | Motion::Stepped)

@@ -112,6 +112,63 @@ fn offsets_on_a_torus(next: &mut [u8], cells: &[u8], w: u32, h: u32) {
 }
 
 #[inline(never)]
+fn window_on_a_ring(out: &mut [f64], a: &[f64], w: usize, r: usize) {
+    for (out, row) in out.chunks_exact_mut(w).zip(a.chunks_exact(w)) { // fast
+        for x in 0..w {
+            out[x] = (0..2 * r + 1).map(|u| row[(x + w + u - r) % w]).sum();
+        }
+    }
+}
+
+#[inline(never)]
+fn clipped_mean(out: &mut [u16], image: &[u16], w: usize, r: usize) {
+    for (out, row) in out.chunks_exact_mut(w).zip(image.chunks_exact(w)) { // fast
+        for x in 0..w {
+            let (mut sum, mut count) = (0u32, 0u32);
+            for u in x.saturating_sub(r)..(x + r + 1).min(w) {
+                sum += u32::from(row[u]);
+                count += u32::from(row[u] != 0);
+            }
+            out[x] = (sum / count.max(1)) as u16;
+        }
+    }
+}
+
+#[inline(never)]
+fn resumed_rows(out: &mut [f64], a: &[f64], n: usize, mut column: usize) {
+    let mut at = 0;
+    for row in 0..n { // fast
+        for j in 0..n - column {
+            out[at] = a[(column + j) * n + row];
+            at += 1;
+        }
+        column = 0;
+    }
+}
+
+#[inline(never)]
+fn converts(out: &mut [u32], a: &[f32], b: &[f64], n: usize) {
+    for i in 0..n { // fast
+        for j in 0..n {
+            let (x, y) = (a[i * n + j], b[i * n + j]);
+            let signed = (x as i8 as i32) ^ (x as i16 as i32) << 1 ^ (x as i32) ^ (y as i32) << 2;
+            out[j * n + i] = signed as u32 ^ (x as u8 as u32) << 3 ^ (x as u32) << 4 ^ y as u32;
+        }
+    }
+}
+
+#[inline(never)]
+fn divides(out: &mut [u32], a: &[u32], n: usize, by: u32) {
+    for i in 0..n { // fast
+        for j in 0..n {
+            let (x, y) = (a[i * n + j], a[j * n + i]);
+            let signed = (x as i32 / (y as i32 & !1 | 2)) ^ (x as i16 % (y as i16 & !1 | 2)) as i32;
+            out[j * n + i] = signed as u32 ^ x / by ^ y % by ^ x / (y >> 20 | 1) ^ (x as u8 / (y as u8 | 1)) as u32;
+        }
+    }
+}
+
+#[inline(never)]
 fn inclusive_window(out: &mut [[u8; 3]], image: &[[u8; 3]], w: i32, h: i32, r: i32) {
     for y in 0..h { // fast
         for x in 0..w {
@@ -163,6 +220,8 @@ fn main() {
     run("strided", &|c| either_kind(c, &view(&a, [n, k], [1, n]), &view(&b, [m, k], [1, m])));
     run("odometer", &|c| odometer(c, &a, [n, m, k]));
     run("skips_and_steps", &|c| skips_and_steps(c, &a, &b, n));
+    run("window_on_a_ring", &|c| window_on_a_ring(c, &a, n, k / 9));
+    run("resumed_rows", &|c| resumed_rows(c, &a, n, std::hint::black_box(0)));
     run("pushes", &|c| c.copy_from_slice(&pushes(&a, n)));
     run("question_mark", &|c| question_mark(c, &a, n).unwrap());
 
@@ -170,6 +229,21 @@ fn main() {
     let mut out = image.clone();
     inclusive_window(&mut out, &image, n as i32, m as i32, k as i32 / 9);
     digest("inclusive_window", out.concat().into_iter().map(u64::from));
+    let mut means = vec![0; n * m];
+    clipped_mean(&mut means, &image.concat().into_iter().map(u16::from).collect::<Vec<_>>(), n, k / 9);
+    digest("clipped_mean", means.into_iter().map(u64::from));
+    let limits = [f64::NAN, f64::INFINITY, 0.9, 127.5, 128.0, 255.5, 256.0, 32768.0, 2147483647.5, 2147483648.0, 4294967295.5, 4294967296.0];
+    let reals: Vec<f64> = limits.iter().flat_map(|&it| [it, -it]).cycle().take(n * n).collect();
+    let mut words = vec![0; n * n];
+    converts(&mut words, &reals.iter().map(|&it| it as f32).collect::<Vec<_>>(), &reals, n);
+    digest("converts", words.iter().map(|&it| it.into()));
+    let limits = [0, 1, 49, 98, 1 << 31, (1 << 31) - 1, u32::MAX, u32::MAX - 1];
+    let mixed = numbers(n * n, 6).into_iter().map(|it| (it as u32).wrapping_mul(2654435761));
+    let operands: Vec<u32> = mixed.zip(0..).map(|(it, at)| *limits.get(at % 19).unwrap_or(&it)).collect();
+    for by in [1, 49, u32::MAX] {
+        divides(&mut words, &operands, n, std::hint::black_box(by));
+        digest("divides", words.iter().map(|&it| it.into()));
+    }
     let mut next = vec![0; n * m];
     offsets_on_a_torus(&mut next, &image.concat(), n as u32, m as u32);
     digest("offsets_on_a_torus", next.into_iter().map(u64::from));

@@ -51,6 +51,19 @@ KERNEL int polyphase(int length, int taps, int down, int up, float *out, const f
   return 1000 * made + phase;
 }
 
+KERNEL void two_lags(int lags, int length, float *out, const float *x, const float *y) {
+  for (int i = 0; i < lags - 1; i += 2) { // fast
+    float even = y[i], odd, first = 0, second = 0;
+    int k;
+    for (k = 0; k < length - 1; k += 2) {
+      odd = y[i + k + 1], first += x[k] * even, second += x[k] * odd;
+      even = y[i + k + 2], first += x[k + 1] * odd, second += x[k + 1] * even;
+    }
+    if (k < length) first += x[k] * even, second += x[k] * y[i + k + 1];
+    out[i] = first, out[i + 1] = second;
+  }
+}
+
 #define SWAPPED(row, x) (*(uint8_t *)((uintptr_t)((row) + (x)) ^ 3))
 #define FILTER_ROW                                                              \
   for (int x = 0; x < w; x++) {                                                 \
@@ -126,6 +139,8 @@ int main(void) {
   RUN(packed_rows_overlap(N, K / 19, C, A));
   RUN(J[0] = polyphase(20 * N, K, N, M, F, G, H));
   RUN(J[0] = polyphase(20 * N, K, K, M, F, G, H));
+  RUN(two_lags(N, K, F, G, H));
+  RUN(two_lags(N, K + 1, F, G, H));
   RUN(swapped_bytes(N, M, N + 7, K / 6, (uint8_t *)L, (uint8_t *)J));
   RUN(rows_within_words(N, M, N + 8, K / 6, (uint8_t *)L, (uint8_t *)J));
   RUN(J[0] = tests_its_input(N, M, C, A));
