@@ -72,6 +72,7 @@ fn remove_temporaries(prover: &Prover, scop: &mut Scop) -> Result<(), Error> {
             || conditions::absorb(prover, scop)?
             || accumulators::map_to_memory(prover, scop)?
             || steps::unswitched::rejoin(scop)
+            || steps::parities::step_over(prover, scop)?
             || cases::split(prover, scop)?;
         if !changed {
             return Ok(());

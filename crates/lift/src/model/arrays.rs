@@ -165,7 +165,8 @@ impl Modeler<'_, '_> {
     fn shapes(&mut self, members: Vec<Member>) -> Result<Vec<(Vec<Member>, Shape)>, Rejection> {
         let mut parts: IndexMap<_, Vec<Member>> = IndexMap::new();
         for member in &members {
-            let strides = self.algebra.by_varying(&member.offset).into_iter();
+            let upright = self.upright(std::slice::from_ref(&member.offset));
+            let strides = self.algebra.by_varying(&upright[0]).into_iter();
             let strides = strides
                 .filter(|(varying, _)| !varying.factors().is_empty())
                 .map(|(_, factor)| factor);

@@ -37,7 +37,7 @@ impl Modeler<'_, '_> {
     ) -> Result<Shape, Rejection> {
         let mut origin = self.common_part(members);
         let mut rests: Vec<Poly> = members.iter().map(|member| &member.offset - &origin).collect();
-        let mut strides = variable_strides(self.factors(&rests));
+        let mut strides = variable_strides(self.factors(&self.upright(&rests)));
         strides.iter_mut().for_each(|stride| *stride = self.refined(stride, &rests));
         strides.splice(0..0, self.plane_strides(&rests, &strides));
         let mut subscripts = vec![Vec::new(); members.len()];
@@ -49,8 +49,9 @@ impl Modeler<'_, '_> {
             }
         }
 
-        let unit =
-            rests.iter().fold(0, |unit: i128, rest| unit.gcd(&rest.without_offset().content()));
+        let upright = self.upright(&rests);
+        let contents = rests.iter().chain(&upright).map(|rest| rest.without_offset().content());
+        let unit = contents.fold(0, |unit: i128, content| unit.gcd(&content));
         let mut fields: Vec<i128> = rests
             .iter()
             .map(|rest| if unit == 0 { rest.offset() } else { rest.offset().rem_euclid(unit) })
@@ -168,6 +169,24 @@ impl Modeler<'_, '_> {
         unit * scale
     }
 
+    /// `offsets` as if no counter started at half of the outer ones. A red-black sweep reaches
+    /// `a[i][i + 2 * k]`, whose rows must not be taken for one element longer.
+    pub(super) fn upright(&self, offsets: &[Poly]) -> Vec<Poly> {
+        let mut offsets = offsets.to_vec();
+        for (&counter, counted) in &self.trace.loops {
+            if let Some(half) = (-&counted.first).as_symbol()
+                && let Definition::Quotient(count, two) = self.algebra.definition(half)
+                && *two == 2.into()
+            {
+                let lean = count - self.algebra.invariant_part(count);
+                for offset in &mut offsets {
+                    *offset = &*offset - offset.slope(counter).scaled_down(2) * &lean;
+                }
+            }
+        }
+        offsets
+    }
+
     /// The invariant factors of what varies in `offsets`.
     fn factors(&self, offsets: &[Poly]) -> Vec<Poly> {
         let parts = offsets.iter().flat_map(|offset| self.algebra.by_varying(offset));
@@ -179,7 +198,8 @@ impl Modeler<'_, '_> {
 
     /// The constant strides of `rests`, longest first and down to `unit`.
     fn constant_strides(&mut self, members: &[Member], rests: &[Poly], unit: i128) -> Vec<i128> {
-        let factors = rests
+        let upright = self.upright(rests);
+        let factors = upright
             .iter()
             .flat_map(|rest| rest.terms())
             .filter(|(monomial, _)| !monomial.factors().is_empty());

@@ -417,6 +417,10 @@ impl Statements<'_, '_, '_> {
     ) -> Built {
         if let Some(power) = divisor.as_constant().filter(|constant| constant.count_ones() == 1) {
             let (operator, operand, dividend) = match is_remainder {
+                // The normal form looks for the parity of one affine function.
+                true if power == 2 && self.modeler.is_index(dividend) => {
+                    (Binary::And, 1, self.index(dividend, Type::INDEX, site))
+                }
                 true => (Binary::And, (power - 1) as u64, self.integer(dividend, culprit, site)?),
                 false => {
                     (Binary::AShr, power.ilog2().into(), self.integer(dividend, culprit, site)?)

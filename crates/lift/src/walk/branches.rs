@@ -145,7 +145,12 @@ impl Walker<'_, '_> {
     fn usual_edge(&mut self, first: Edge, second: Edge) -> Option<Edge> {
         let block = first.from;
         if self.algebra.condition_varies(first.condition) {
-            return None;
+            let [work, _] = [[first, second], [second, first]].into_iter().find(|edges| {
+                matches!(edges.map(|edge| self.survey.depth_behind(block, edge.to)), [(1..), 0])
+            })?;
+            let always = self.for_both_parities(work.condition)?;
+            self.assume(always);
+            return Some(work);
         }
         for assumed in self.usual.clone() {
             for (edge, other) in [(first, second), (second, first)] {

@@ -96,7 +96,9 @@ impl Walker<'_, '_> {
                 let term = self.term(operand(0));
                 Term { poly: -&term.poly - 1, ..term }
             }
-            Opcode::Xor => self.flipped(operand(0), operand(1).as_bits()?)?,
+            Opcode::Xor => (operand(1).as_bits())
+            .and_then(|mask| self.flipped(operand(0), mask))
+            .or_else(|| self.flipped_parity(operand(0), operand(1)))?,
             Opcode::Shl => {
                 let term = self.term(operand(0));
                 let poly =
@@ -301,8 +303,10 @@ impl Walker<'_, '_> {
     fn flipped(&mut self, value: Value, mask: u64) -> Option<Term> {
         const LARGEST_GROUP: u64 = 64;
         let term = self.term(value);
-        if mask == 1 && matches!(self.algebra.interval(&term.poly), (0.., ..=1)) {
-            return Some(Term { poly: -&term.poly + 1, ..term });
+        let (least, most) = self.algebra.interval(&term.poly);
+        // Flipping all the bits that a number can have subtracts it from them.
+        if mask < LARGEST_GROUP && (mask + 1).is_power_of_two() && least >= 0 && most <= mask.into() {
+            return Some(Term { poly: -&term.poly + i128::from(mask), ..term });
         }
         let (low, high) = (mask.trailing_zeros(), 64 - mask.leading_zeros());
         if !(1..LARGEST_GROUP).contains(&mask)
@@ -330,6 +334,9 @@ impl Walker<'_, '_> {
     fn masked(&mut self, value: Value) -> Option<Term> {
         let bits = width(value.ty());
         let mask = value.operand(1).as_bits().filter(|&mask| mask != 0)?;
+        if let Some(parity) = self.masked_parity(value.operand(0), mask) {
+            return Some(parity);
+        }
         let (low, high) = (mask.trailing_zeros(), 64 - mask.leading_zeros());
         if mask.count_ones() != high - low {
             return None;

@@ -26,6 +26,7 @@ impl Walker<'_, '_> {
             entries.push(Edge { from, to: header, condition: Condition::TRUE });
         }
         let counter = self.algebra.symbol(Definition::Counter(header.as_value(), 0));
+        let outer_parities = self.open_parities.len();
         let odometer = self.open_odometer(this, counter);
         let (guesses, readings) = match &odometer {
             Some(odometer) => (Vec::new(), self.guess_readings(this, odometer, &entries)),
@@ -72,6 +73,7 @@ impl Walker<'_, '_> {
         }
         self.trace.events.push((Event::Repeat(header, back), self.place.clone()));
         self.place = outside;
+        self.open_parities.truncate(outer_parities);
         self.close(counter, &limits);
         self.learn_division(header, counter);
         self.resolve_exits(counter, &mut exits);

@@ -12,6 +12,7 @@ mod library;
 mod loads;
 mod loops;
 mod odometers;
+mod parities;
 mod phases;
 mod recurrences;
 mod rotations;
@@ -140,6 +141,8 @@ pub(crate) struct Walker<'a, 'isl> {
     phases: HashMap<Symbol, (Poly, Needs)>,
     /// Where iterators resume their first row, and where they start all others.
     resumed: Vec<(Symbol, i128)>,
+    /// The parities that the open loops start at, each in terms of a quotient.
+    open_parities: Vec<(Symbol, Poly)>,
     /// The headers of the loops for which this walk has found another radix.
     relearnt: HashSet<Block>,
 }
@@ -196,6 +199,7 @@ pub(crate) fn walk(
         divisions: Vec::new(),
         phases: HashMap::new(),
         resumed: Vec::new(),
+        open_parities: Vec::new(),
         relearnt: HashSet::new(),
     };
     let had_no_tests = walker.hints.tested_strides.is_empty();

@@ -2,8 +2,9 @@
 
 use heddle_llvm::{Loop, Opcode, Type, Value};
 
+use super::parities::lower_of_alternation;
 use super::{
-    Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Truth, Walker, incoming, is_integer, is_truth,
+    Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Walker, incoming, is_integer, is_truth,
 };
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 
@@ -39,6 +40,8 @@ enum Form {
     Reloaded(Poly, Type),
     /// It takes the values of these phis in turn, and the last of them takes its own.
     Swapped(Vec<Value>),
+    /// It alternates between this number and the next.
+    Alternating(i128),
     Data,
 }
 
@@ -67,7 +70,10 @@ impl Walker<'_, '_> {
                     (Some(start), None) => {
                         match start.poly.as_constant().filter(|_| is_toggled(phi, this)) {
                             Some(bit @ 0..=1) => Form::Rotating(vec![(1 - bit).into()]),
-                            _ => self.apparent_form(phi, this),
+                            _ => match lower_of_alternation(phi, this, &start.poly) {
+                                Some(lower) => Form::Alternating(lower),
+                                None => self.apparent_form(phi, this),
+                            },
                         }
                     }
                 };
@@ -79,7 +85,15 @@ impl Walker<'_, '_> {
         }
         let starts: Vec<_> =
             guesses.iter().filter_map(|guess| self.as_first_value(guess, counter)).collect();
-        let first = starts.into_iter().rev().max_by_key(|(rank, _)| *rank).unwrap_or_default().1;
+        let mut first =
+            starts.into_iter().rev().max_by_key(|(rank, _)| *rank).unwrap_or_default().1;
+        if let Some(halved) = guesses.iter().find_map(|guess| match &guess.form {
+            Form::Step(step, _) => self.open_parity(&guess.start.poly, step),
+            _ => None,
+        }) {
+            first = Term::exact(halved);
+            guesses.iter_mut().for_each(|it| it.start.poly = self.decided(&it.start.poly));
+        }
         self.commit(&first.needs);
 
         let iteration = Poly::from(counter) - &first.poly;
@@ -91,21 +105,13 @@ impl Walker<'_, '_> {
             self.trace.terms.insert(guess.phi, term);
         }
         for phi in this.header().phis().filter(|phi| is_truth(phi.ty())) {
-            let start = entries
-                .iter()
-                .map(|edge| incoming(phi, edge.from).as_bits())
-                .reduce(|a, b| a.filter(|_| a == b))
-                .flatten();
-            let truth = if let Some(start) = start.filter(|_| is_toggled(phi, this)) {
-                let parity = self.algebra.remainder(&(&iteration + i128::from(start)), &2.into());
-                Truth {
-                    condition: self.algebra.at_least_zero(&(parity - 1)),
-                    needs: Needs::default(),
-                }
-            } else {
-                let lagging = self.lagging_flag(phi, start, counter, &first.poly);
-                lagging.unwrap_or_else(|| self.data_truth(phi))
+            let starts = entries.iter().map(|edge| Some(incoming(phi, edge.from)));
+            let start = starts.reduce(|a, b| a.filter(|_| a == b)).flatten();
+            let truth = match start.filter(|_| is_toggled(phi, this)) {
+                Some(start) => self.toggled_flag(start, &iteration),
+                None => self.lagging_flag(phi, start.and_then(Value::as_bits), counter, &first.poly),
             };
+            let truth = truth.unwrap_or_else(|| self.data_truth(phi));
             self.trace.truths.insert(phi, truth);
         }
         self.place.loops.pop();
@@ -260,6 +266,9 @@ impl Walker<'_, '_> {
         let (poly, is_exact) = match &guess.form {
             Form::Data => return None,
             Form::Reloaded(..) if self.algebra.varies(&start.poly) => return None,
+            Form::Alternating(lower) => {
+                return Some(self.alternating(start, *lower, iteration)?.needing(&follows));
+            }
             Form::Step(step, never_wraps) => {
                 (&start.poly + step * iteration, start.is_exact && *never_wraps)
             }
@@ -516,7 +525,11 @@ impl Walker<'_, '_> {
 
     /// `poly` without the choices and minima that are decided at the current place.
     pub(super) fn decided(&mut self, poly: &Poly) -> Poly {
-        self.trace.decided(self.algebra, poly, &self.place)
+        let poly = self.trace.decided(self.algebra, poly, &self.place);
+        if self.open_parities.is_empty() {
+            return poly;
+        }
+        poly.map(|symbol| self.with_open_parities(symbol))
     }
 }
 

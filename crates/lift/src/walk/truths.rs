@@ -191,6 +191,9 @@ impl Walker<'_, '_> {
             return Some(truth);
         }
         let difference = self.difference(a, b)?;
+        if let Some(truth) = self.colour_test(&difference) {
+            return Some(truth);
+        }
         let mut condition = self.algebra.is_zero(&difference.poly, width(a.ty()));
         if self.tests_mode(&difference.poly, b) {
             let flag = self.algebra.choice(condition, 1.into(), 0.into());

@@ -10,6 +10,7 @@ pub mod dead;
 pub mod domains;
 pub mod forward;
 pub mod live_ranges;
+pub mod parities;
 pub mod shift;
 pub mod stores;
 pub mod unswitched;
