@@ -138,7 +138,7 @@ pub(crate) fn variable_name(value: Value) -> Option<String> {
 /// The variable that counts the iterations of `source`; `counters` are the phis that do.
 pub(crate) fn counter_name(source: Loop, counters: impl Iterator<Item = Value>) -> Option<String> {
     let whole = |binding: &Binding| !binding.is_fragment && !binding.is_address;
-    let held = best(counters.flat_map(Value::bindings).filter(whole).collect());
+    let held = best(least_assigned(source, counters.flat_map(Value::bindings).filter(whole)));
     // flang's outer counters leave a trace only where they get their final value.
     let last_value = || {
         let after = source.latch()?.terminator()?.successors();
@@ -150,14 +150,30 @@ pub(crate) fn counter_name(source: Loop, counters: impl Iterator<Item = Value>) 
     held.or_else(last_value).map(|binding| binding.name())
 }
 
+/// Leaves out scratch variables, which hold a copy of the counter and at other times other values.
+fn least_assigned(source: Loop, bindings: impl Iterator<Item = Binding>) -> Vec<Binding> {
+    let mut bindings: Vec<Binding> = bindings.filter(is_own).collect();
+    if bindings.iter().any(|it| it.name() != bindings[0].name()) {
+        let inside: Vec<Binding> = source.blocks().iter().flat_map(|it| it.bindings()).collect();
+        let rank = |one: &Binding| {
+            let is_same = |it: &&Binding| it.line() == one.line() && it.name() == one.name();
+            (one.name() == "iter", depth(one), inside.iter().filter(is_same).count())
+        };
+        let least = bindings.iter().map(rank).min();
+        bindings.retain(|it| Some(rank(it)) == least);
+    }
+    bindings
+}
+
+fn is_own(binding: &Binding) -> bool {
+    !binding.is_computed
+        && !binding.is_artificial
+        && !binding.name().is_empty()
+        && !heddle_report::is_library_file(&binding.location.path())
+}
+
 /// The user's own variable that says most about a value.
 fn best(bindings: Vec<Binding>) -> Option<Binding> {
-    let is_own = |binding: &Binding| {
-        !binding.is_computed
-            && !binding.is_artificial
-            && !binding.name().is_empty()
-            && !heddle_report::is_library_file(&binding.location.path())
-    };
     // rustc calls the iterator of every `for` loop `iter`.
     let rank = |it: &Binding| (it.name() == "iter", depth(it), it.line(), it.name());
     bindings.into_iter().filter(is_own).min_by_key(rank)

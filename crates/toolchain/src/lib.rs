@@ -51,15 +51,15 @@ impl Language {
         }
     }
 
-    /// Its compiler, without Heddle.
+    /// Its compiler, without Heddle: the one that `HEDDLE_CC` or the like names, or LLVM 22's.
     pub fn plain_compiler(self, limit_seconds: u32) -> Command {
-        let compiler = match self {
-            Self::C => "clang-22",
-            Self::Cxx => "clang++-22",
-            Self::Fortran => "flang-22",
-            Self::Rust => "rustc",
+        let (variable, usual) = match self {
+            Self::C => ("HEDDLE_CC", "clang-22"),
+            Self::Cxx => ("HEDDLE_CXX", "clang++-22"),
+            Self::Fortran => ("HEDDLE_FC", "flang-22"),
+            Self::Rust => ("HEDDLE_RUSTC", "rustc"),
         };
-        limited(compiler, limit_seconds)
+        limited(std::env::var_os(variable).unwrap_or(usual.into()), limit_seconds)
     }
 
     /// Flags for full optimization on `cpu`, under which the plain compiler's bits are fixed.

@@ -336,3 +336,19 @@ fn without_names_a_verdict_makes_none_up() {
         assert_eq!(words.find(is_numbered), None, "{text}");
     }
 }
+
+#[test]
+fn a_scratch_copy_of_the_counters_does_not_name_the_loops() {
+    let source = "#define AT(x, row, column) (p = row, q = column, &x[p * n + q])
+        void product(long n, double *c, double *a, double *b) {
+          long p, q;
+          for (long i = 0; i < n; i++)
+            for (long j = 0; j < n; j++)
+              for (long k = 0; k < n; k++) {
+                double x = *AT(a, i, k), y = *AT(b, k, j);
+                *AT(c, i, j) += x * y;
+              }
+        }";
+    let text = Scratch::with(&[("a.c", source)]).ok("heddle explain a.c").stdout;
+    assert_has(&text, "c[i][j] = fma(a[i][k], b[k][j], c[i][j])");
+}
