@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use heddle_toolchain::Language;
 
 use crate::bodies::Bodies;
-use crate::case::{Case, Settings};
+use crate::case::Case;
+use crate::settings::Settings;
 use crate::csmith::Batch;
 use crate::judge::{Failure, Judge, Outcome};
 use crate::program::Program;
@@ -39,9 +40,17 @@ impl Campaign {
     pub fn nests(&self, judge: &Judge) -> Result<Summary> {
         self.share_out(|file, seeds, summary| {
             let settings = Settings::generate(file, self.language);
-            let programs: Vec<Program> =
-                seeds.iter().map(|&seed| Program::generate(seed, settings.language)).collect();
+            let programs: Vec<Program> = seeds.iter().map(|&seed| nest(seed, &settings)).collect();
             self.test(judge, &settings, &programs, summary)
+        })
+    }
+
+    /// Tests loops that stay as they are but for their parallel marks, inlined with constant sizes.
+    pub fn marks(&self, judge: &Judge) -> Result<Summary> {
+        self.share_out(|file, seeds, summary| {
+            let settings = Settings::for_marks(file, self.language);
+            let program = |&seed| Program::for_marks(seed, settings.language).called_under(&settings, 90);
+            self.test(judge, &settings, &seeds.iter().map(program).collect::<Vec<_>>(), summary)
         })
     }
 
@@ -88,7 +97,7 @@ impl Campaign {
     /// The file of one program, as it would be saved.
     pub fn show(seed: u64, language: Option<Language>) -> String {
         let settings = Settings::generate(seed / PROGRAMS_A_FILE, language);
-        let program = Program::generate(seed, settings.language);
+        let program = nest(seed, &settings);
         Case::new(&settings, std::slice::from_ref(&program))
             .saved(&format!("A random {}.", program.family))
     }
@@ -179,4 +188,9 @@ impl Campaign {
             .and_then(|()| std::fs::write(&path, text))
             .with_context(|| format!("cannot write {}", path.display()))
     }
+}
+
+fn nest(seed: u64, settings: &Settings) -> Program {
+    let chance_of_inlining = if settings.links_late() { 40 } else { 10 };
+    Program::generate(seed, settings.language).called_under(settings, chance_of_inlining)
 }

@@ -11,7 +11,7 @@ use heddle_toolchain::{Language, limited, run};
 use regex_lite::Regex;
 use tempfile::TempDir;
 
-use crate::case::quick_back_end;
+use crate::settings::quick_back_end;
 use crate::judge::{Failure, Judge, LIMIT_SECONDS, Outcome, complaint};
 use crate::random::Random;
 
@@ -47,7 +47,7 @@ impl Batch {
         flags.extend(["-w", "-I/usr/include/csmith"].map(String::from));
         // Full unrolling would leave few of its short loops.
         flags.extend(random.percent(60).then(|| "-fno-unroll-loops".to_owned()));
-        if random.percent(75) {
+        if random.percent(50) {
             flags.extend(quick_back_end(Language::C));
         }
         let mut source = format!("// heddle {} cc {}\n", options.join(" "), flags.join(" "));

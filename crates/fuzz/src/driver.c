@@ -1,5 +1,8 @@
 // Calls the same functions in two shared libraries on the same memory, and compares all that
-// they leave. Usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno
+// they leave. Usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno [OFFSET...]
+//
+// At each hexadecimal OFFSET, HEDDLE.so keeps the level of the processor. Every run is repeated at
+// each level below this machine's.
 //
 // `runs.h` describes the lines of RUNS. Consecutive runs of a function share a child process,
 // which stops at the first difference. Everything goes to standard error, so that the lines of
@@ -8,19 +11,22 @@
 //   program NAME
 //   failed LINE REASON
 //   compared COUNT
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <fenv.h>
+#include <link.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "runs.h"
 
-enum { SECONDS_A_CALL = 60 };
+enum { SECONDS_A_CALL = 60, EXCEPTIONS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
 
-struct Outcome { long result; int error, faulted; };
+struct Outcome { long result; int error, faulted, exceptions; };
 
-static int *current_line, compares_errno;
+static int *current_line, compares_errno, compared, has_teams, **level_words, level_word_count;
 static sigjmp_buf leave;
 static struct Outcome outcome;
 
@@ -31,18 +37,24 @@ _Noreturn void check_failed(long line, long index) {
 }
 
 static void on_fault(int number) {
+  // No jump may leave a team.
+  if (has_teams) fprintf(stderr, "compared %d\n", compared), _exit(0);
   outcome.faulted = number;
   siglongjmp(leave, 1);
 }
 
 // A fault in the plain function is caught; one in Heddle's ends the process.
-static struct Outcome call(Function *function, struct Run *run, void (*fault_handler)(int)) {
+static struct Outcome call(Function *function, struct Run *run, void (*fault_handler)(int), int traps) {
   signal(SIGSEGV, fault_handler);
   alarm(SECONDS_A_CALL);
   outcome = (struct Outcome){0};
+  feclearexcept(FE_ALL_EXCEPT);
+  if (traps) feenableexcept(traps);
   errno = 0;
   if (!sigsetjmp(leave, 1)) outcome.result = function(run->sizes, run->views);
   outcome.error = errno;
+  outcome.exceptions = fetestexcept(EXCEPTIONS);
+  fedisableexcept(FE_ALL_EXCEPT);
   return outcome;
 }
 
@@ -64,37 +76,60 @@ static int same_memory(const struct Region *region, int number) {
   return 1;
 }
 
-static void exchange(char *restrict one, char *restrict other, size_t bytes) {
-  for (size_t at = 0; at < bytes; at++) {
-    char kept = one[at];
-    one[at] = other[at];
-    other[at] = kept;
-  }
+static int is_finite(const struct Region *region) {
+  for (size_t at = 0, real = real_bytes(region); real && at < region->page_bytes; at += real)
+    if (!__builtin_isfinite(real_at(region->pages + at, real))) return 0;
+  return 1;
 }
 
-// 1 if the two agree, 0 if they do not, and -1 if the plain function left its arrays.
-static int compare(Function *plain, Function *heddle, struct Run *run) {
-  fill(run);
-  // Both start from the same bytes at the same addresses.
-  struct Region *regions = run->regions;
-  for (int at = 0; at < MOST_ARRAYS; at++) memcpy(regions[at].expected, regions[at].pages, regions[at].page_bytes);
-  struct Outcome expected = call(plain, run, on_fault);
-  if (expected.faulted) return -1;
-  for (int at = 0; at < MOST_ARRAYS; at++) exchange(regions[at].expected, regions[at].pages, regions[at].page_bytes);
-  struct Outcome actual = call(heddle, run, SIG_DFL);
+// LLVM may drop an operation, or run one ahead of its branch, so the flags need not be equal. But
+// none may be new, and an infinity or a NaN that came from finite data must leave one.
+static int same_exceptions(const struct Run *run, int expected, int actual) {
+  int is_lost = 0;
+  for (int at = 0; at < MOST_ARRAYS && expected && !actual && !has_teams; at++) is_lost |= !is_finite(&run->regions[at]);
+  if (!is_lost && !(actual & ~expected)) return 1;
+  return !fprintf(stderr, "failed %d different exceptions: %#x, not %#x\n", *current_line, actual, expected);
+}
+
+static int agrees(Function *heddle, struct Run *run, struct Outcome expected) {
+  // Whether a comparison signals on a NaN in the data is LLVM's choice.
+  int compares_exceptions = !is(run->data, "special");
+  int traps = compares_exceptions && run->sizes[1] % 3 == 0 ? EXCEPTIONS & ~expected.exceptions : 0;
+  struct Outcome actual = call(heddle, run, SIG_DFL, has_teams ? 0 : traps);
   if (actual.result != expected.result)
     return !fprintf(stderr, "failed %d different exits: %lx, not %lx\n", *current_line, actual.result, expected.result);
   if (compares_errno && actual.error != expected.error)
     return !fprintf(stderr, "failed %d different errno: %d, not %d\n", *current_line, actual.error, expected.error);
   for (int at = 0; at < MOST_ARRAYS; at++)
-    if (!same_memory(&regions[at], at)) return 0;
-  return 1;
+    if (!same_memory(&run->regions[at], at)) return 0;
+  return !compares_exceptions || same_exceptions(run, expected.exceptions, actual.exceptions);
+}
+
+// 1 if the two agree, 0 if they do not, and -1 if the plain function left its arrays.
+static int compare(Function *plain, Function *heddle, struct Run *run) {
+  fill(run);
+  // Every call starts from the same bytes at the same addresses.
+  struct Region *regions = run->regions;
+  char *initial[MOST_ARRAYS];
+  for (int at = 0; at < MOST_ARRAYS; at++) initial[at] = memcpy(malloc(regions[at].page_bytes), regions[at].pages, regions[at].page_bytes);
+  struct Outcome expected = call(plain, run, on_fault, 0);
+  for (int at = 0; at < MOST_ARRAYS; at++) memcpy(regions[at].expected, regions[at].pages, regions[at].page_bytes);
+  // At level 0 the code asks the processor, unless it has nothing to choose.
+  int verdict = expected.faulted ? -1 : 1;
+  for (int level = 0, widest = 1; level < widest && verdict == 1; level++) {
+    for (int at = 0; at < MOST_ARRAYS; at++) memcpy(regions[at].pages, initial[at], regions[at].page_bytes);
+    for (int at = 0; at < level_word_count; at++) *level_words[at] = level;
+    verdict = agrees(heddle, run, expected);
+    for (int at = 0; at < level_word_count; at++) widest = *level_words[at] > widest ? *level_words[at] : widest;
+  }
+  for (int at = 0; at < MOST_ARRAYS; at++) free(initial[at]);
+  return verdict;
 }
 
 static _Noreturn void test(void *libraries[2], const char *name, char **lines, int first, int end) {
   Function *plain = dlsym(libraries[0], name), *heddle = dlsym(libraries[1], name);
   if (!plain || !heddle) give_up("a run names no function");
-  int compared = 0, verdict = 1;
+  int verdict = 1;
   for (*current_line = first; *current_line < end && verdict; ++*current_line) {
     struct Run run = {0};
     prepare(&run, lines[*current_line]);
@@ -107,11 +142,16 @@ static _Noreturn void test(void *libraries[2], const char *name, char **lines, i
 }
 
 int main(int argc, char **argv) {
-  if (argc != 5) give_up("usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno");
+  if (argc < 5) give_up("usage: driver PLAIN.so HEDDLE.so RUNS errno|no-errno [OFFSET...]");
   compares_errno = is(argv[4], "errno");
   void *libraries[2];
   for (int at = 0; at < 2; at++)
     if (!(libraries[at] = dlopen(argv[1 + at], RTLD_NOW))) give_up(dlerror());
+  has_teams = dlsym(libraries[0], "__kmpc_fork_call") != 0;
+  struct link_map *loaded;
+  dlinfo(libraries[1], RTLD_DI_LINKMAP, &loaded);
+  level_words = calloc(argc, sizeof *level_words);
+  for (int at = 5; at < argc; at++) level_words[level_word_count++] = (int *)(loaded->l_addr + strtoul(argv[at], 0, 16));
   FILE *file = fopen(argv[3], "r");
   if (!file) give_up("cannot read the runs");
   char **lines = 0, *line = 0;

@@ -10,10 +10,12 @@ use heddle_report::Verdict;
 use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
-use crate::case::{Case, Settings};
+use crate::case::Case;
+use crate::settings::{AARCH64, Settings};
 use crate::mechanisms;
 
 pub(crate) const LIMIT_SECONDS: u32 = 600;
+const DRIVER: &str = include_str!("driver.c");
 
 /// Compares Heddle with the plain compiler.
 pub struct Judge {
@@ -71,6 +73,9 @@ impl Outcome {
 
     /// Takes note of `line` if `--count-runs` printed it.
     pub(crate) fn count(&mut self, line: &str) {
+        if let Some(versions) = line.strip_prefix("  versions: ").filter(|_| self.is_fast()) {
+            self.ran.extend(mechanisms::widths(versions));
+        }
         let Some((place, counts)) = line.split_once(": fast ") else { return };
         let is_named = |own: &&Verdict| place.ends_with(&format!(":{}", own.line));
         if let Some(own) = self.verdicts.iter().filter(is_named).find(|own| own.loops.is_some())
@@ -101,7 +106,7 @@ impl Failure {
 impl Judge {
     /// Builds the driver.
     pub fn new(heddle: Heddle) -> Result<Judge> {
-        Ok(Judge { heddle, home: build_driver(include_str!("driver.c"))? })
+        Ok(Judge { heddle, home: build_driver(DRIVER)? })
     }
 
     /// One outcome for each program, or a single one if Heddle's build fails.
@@ -131,22 +136,41 @@ impl Judge {
             return Ok(vec![Outcome { failure: Some(failure), ..Outcome::default() }]);
         }
 
+        let emulated = case.settings.has(AARCH64).then(|| build_driver_with(DRIVER, &[AARCH64, "-fuse-ld=lld"]));
+        let emulated = emulated.transpose()?;
         let mut driver = limited(self.home.path().join("driver"), LIMIT_SECONDS);
+        if let Some(home) = &emulated {
+            driver = limited("qemu-aarch64", LIMIT_SECONDS);
+            driver.args(["-L", "/usr/aarch64-linux-gnu"]).arg(home.path().join("driver"));
+        }
         driver.args(["./plain.so", "./heddle.so", "runs"]).current_dir(folder);
         driver.arg(if case.settings.defines_errno() { "errno" } else { "no-errno" });
+        driver.args(processor_words(&folder.join("heddle.so"))?);
         driver.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
         let report = run(&mut driver).context("the driver failed")?.stderr;
         Ok(outcomes(&report, case, &Verdict::load_all(&folder.join("verdicts"))?))
     }
 }
 
+/// The offsets at which a library keeps what it has learnt of the processor. The driver writes
+/// there, and so runs each version on one machine.
+fn processor_words(library: &Path) -> Result<Vec<String>> {
+    let symbols = run(limited("llvm-nm-22", LIMIT_SECONDS).arg(library))?.stdout;
+    let words = symbols.lines().filter(|line| line.contains(" heddle.processor.known"));
+    Ok(words.filter_map(|line| Some(line.split_once(' ')?.0.to_owned())).collect())
+}
+
 /// A folder with the program `driver`, built from `source`.
 pub(crate) fn build_driver(source: &str) -> Result<TempDir> {
+    build_driver_with(source, &[])
+}
+
+fn build_driver_with(source: &str, flags: &[&str]) -> Result<TempDir> {
     let home = TempDir::new()?;
     std::fs::write(home.path().join("driver.c"), source)?;
     std::fs::write(home.path().join("runs.h"), include_str!("runs.h"))?;
     let mut compiler = Language::C.plain_compiler(LIMIT_SECONDS);
-    run(compiler.args(["-O2", "-rdynamic", "driver.c", "-o", "driver"]).current_dir(&home))
+    run(compiler.args(flags).args(["-O2", "-rdynamic", "driver.c", "-lm", "-o", "driver"]).current_dir(&home))
         .context("cannot build the driver")?;
     Ok(home)
 }

@@ -44,6 +44,8 @@ enum Command {
     Nests { count: u32 },
     /// Test so many random loops with large bodies
     Bodies { count: u32 },
+    /// Test so many random loops with parallel marks
+    Marks { count: u32 },
     /// Test so many Csmith programs
     Csmith { count: u32 },
     /// Test saved nests again
@@ -101,6 +103,7 @@ fn main() -> Result<ExitCode> {
         }
         Some(Command::Nests { count }) => run(Campaign::nests, *count)?,
         Some(Command::Bodies { count }) => run(Campaign::bodies, *count)?,
+        Some(Command::Marks { count }) => run(Campaign::marks, *count)?,
         Some(Command::Csmith { count }) => run(Campaign::csmith, *count)?,
         Some(Command::Replay { files }) => {
             let judge = judge()?;

@@ -41,3 +41,12 @@ pub fn of(verdict: &Verdict) -> Vec<&'static str> {
     let others = combined.into_iter().filter(|&(_, shows)| shows && !steps.is_empty());
     steps.iter().copied().chain(others.map(|(name, _)| name)).collect()
 }
+
+/// The versions with runs in a list such as `AVX-512: 3, AVX2 any strides: 0`.
+pub fn widths(versions: &str) -> impl Iterator<Item = &'static str> {
+    let has_run = |name: &&str| {
+        let set = name.trim_start_matches("chosen at run time: ");
+        versions.split(", ").any(|it| it.starts_with(set) && !it.ends_with(": 0"))
+    };
+    ["chosen at run time: SSE2", "chosen at run time: AVX2", "chosen at run time: AVX-512"].into_iter().filter(has_run)
+}

@@ -2,6 +2,7 @@
 
 use heddle_toolchain::Language;
 
+use crate::calling::Calling;
 use crate::families::Family;
 use crate::nest::{self, Block, Condition, Form, Index, Operator, Part, SIZES, Statement, Value};
 use crate::random::Random;
@@ -24,6 +25,7 @@ pub struct Program {
     /// Whether sums may be reordered. The data are then whole numbers, which add exactly.
     pub reassociates: bool,
     pub habits: Habits,
+    pub calling: Calling,
 }
 
 /// What numeric libraries do in place of the plain spelling. Fortran has none of it.
@@ -139,6 +141,17 @@ impl Program {
     pub fn generate(seed: u64, language: Language) -> Program {
         let mut random = Random::new(seed, "program");
         let family = Family::pick(&mut random);
+        Program::of(family, seed, language, random)
+    }
+
+    /// One whose outer loop is likely to get a parallel mark.
+    pub fn for_marks(seed: u64, language: Language) -> Program {
+        let mut program = Program::of(&Family::ROUNDS, seed, language, Random::new(seed, "marks"));
+        program.exclusive |= language != Language::Rust;
+        program
+    }
+
+    fn of(family: &Family, seed: u64, language: Language, mut random: Random) -> Program {
         loop {
             let body = family.nest(&mut random);
             let program = Program::spell(seed, family.name, language, body, &mut random);
@@ -191,6 +204,7 @@ impl Program {
                 Language::Fortran => true,
             },
             reassociates: false,
+            calling: Calling::default(),
             habits: Habits::pick(language, &mut Random::new(seed, "habits")),
         };
         program.choose_arrays(random)?;

@@ -9,13 +9,17 @@ use crate::program::{Array, Layout, Length, Program};
 use crate::random::Random;
 use crate::reach::Reach;
 
-const MOST_ELEMENTS: i64 = 1 << 22;
+const MOST_ELEMENTS: i64 = 6 << 20;
+/// More than two of the largest cache tiles.
+const LONG: (i64, i64) = (2_049, 2_400);
 const MOST_RANK: usize = 4;
 
 /// How many runs, and how large.
 #[derive(Clone, Copy)]
 pub struct Effort {
     pub runs: usize,
+    /// Further runs, with twice the work, in which a size is longer than two real tiles.
+    pub long_runs: usize,
     pub largest_size: i64,
     pub most_work: i64,
 }
@@ -23,14 +27,17 @@ pub struct Effort {
 /// Runs that are free of undefined behaviour, the cheapest first.
 pub fn runs(program: &Program, effort: Effort, purpose: &str) -> Vec<String> {
     let mut random = Random::new(program.seed, purpose);
-    let attempts = (0..effort.runs * 4).filter_map(|_| run(program, effort, &mut random));
-    let mut runs: Vec<(i64, String)> = attempts.take(effort.runs).collect();
+    let mut runs: Vec<(i64, String)> = Vec::new();
+    for (count, is_long) in [(effort.runs, false), (effort.long_runs, true)] {
+        let attempts = (0..count * 4).filter_map(|_| run(program, effort, is_long, &mut random));
+        runs.extend(attempts.take(count));
+    }
     runs.sort();
     runs.into_iter().map(|(_, line)| line).collect()
 }
 
-fn run(program: &Program, effort: Effort, random: &mut Random) -> Option<(i64, String)> {
-    let (sizes, reach) = sizes(program, effort, random)?;
+fn run(program: &Program, effort: Effort, is_long: bool, random: &mut Random) -> Option<(i64, String)> {
+    let (sizes, reach) = sizes(program, effort, is_long, random)?;
     let (least, most) = program.counter.limits();
     let near_limits =
         [most - i128::from(reach.counters.1), least - i128::from(reach.counters.0), most / 2 - 5];
@@ -43,7 +50,7 @@ fn run(program: &Program, effort: Effort, random: &mut Random) -> Option<(i64, S
     let edge = random.pick(&["start", "end", "end"]);
 
     // Most runs are regular, so that guards pass; the others break one thing or a few.
-    let trouble = if random.percent(35) { 35 } else { 0 };
+    let trouble = if !is_long && random.percent(35) { 35 } else { 0 };
     let arrays = place_arrays(program, &sizes, &reach, trouble, random)?;
     let line = format!(
         "p{} sizes {} origin {origin} {data} data at the {edge}{arrays}",
@@ -92,7 +99,7 @@ fn place_arrays(
     Some(places.iter().map(|place| place.describe(program.array(place.number))).collect())
 }
 
-fn sizes(program: &Program, effort: Effort, random: &mut Random) -> Option<([i64; SIZES], Reach)> {
+fn sizes(program: &Program, effort: Effort, is_long: bool, random: &mut Random) -> Option<([i64; SIZES], Reach)> {
     let mut sizes: [i64; SIZES] = std::array::from_fn(|_| {
         match random.below(12) {
             0 => random.between(0, 2),
@@ -114,12 +121,17 @@ fn sizes(program: &Program, effort: Effort, random: &mut Random) -> Option<([i64
     if program.counter.signed && random.percent(4) {
         sizes[random.below(SIZES)] = -random.between(1, 3);
     }
+    let mut fixed = program.calling.constants;
+    if is_long {
+        fixed[random.below(SIZES - 1)].get_or_insert(random.between(LONG.0, LONG.1));
+    }
     loop {
+        sizes = std::array::from_fn(|size| fixed[size].unwrap_or(sizes[size]));
         let reach = Reach::of(program, &sizes)?;
-        if reach.work <= effort.most_work {
+        if reach.work <= effort.most_work << u32::from(is_long) {
             return Some((sizes, reach));
         }
-        if sizes.iter().all(|&size| size < 2) {
+        if sizes.iter().zip(fixed).all(|(&size, fixed)| size < 2 || fixed.is_some()) {
             return None;
         }
         let size = &mut sizes[random.below(SIZES)];

@@ -1,6 +1,7 @@
 //! Makes a failing program small, one change at a time, for as long as it fails in the same way.
 
-use crate::case::{Case, Settings};
+use crate::case::Case;
+use crate::settings::Settings;
 use crate::judge::{Failure, Judge};
 use crate::nest::{self, Block, Form, Index, Order, Part, Statement, Value};
 use crate::program::{Counter, Layout, Passing, Program};
@@ -39,7 +40,7 @@ pub fn shrink(
 
     let mut case = Case::new(&settings, std::slice::from_ref(&program));
     let small =
-        runs(&program, Effort { runs: 400, largest_size: 20, most_work: 100_000 }, "small runs");
+        runs(&program, Effort { runs: 400, long_runs: 0, largest_size: 20, most_work: 100_000 }, "small runs");
     let first_run = small.first().or(case.runs.first()).cloned();
     if latest.run.is_some() {
         latest = fails(&Case { runs: small, ..case.clone() }).unwrap_or(latest);
@@ -80,7 +81,8 @@ pub fn simpler(settings: &Settings, program: &Program) -> Vec<(Settings, Program
 
 /// The same nest in more ordinary spellings.
 fn plainer(program: &Program) -> Vec<Program> {
-    let changes: [fn(&mut Program); 6] = [
+    let changes: [fn(&mut Program); 7] = [
+        |program| program.calling = Default::default(),
         |program| program.habits = Default::default(),
         |program| program.passing = Passing::Arguments,
         |program| program.counter = Counter { bits: 64, signed: true },

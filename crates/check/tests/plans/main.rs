@@ -2,10 +2,13 @@
 
 mod by_hand;
 mod choices;
+mod copies;
+mod dependences;
 mod oracle;
 mod planned;
 mod random_nests;
 mod random_trees;
+mod solver;
 
 use std::ops::Range;
 

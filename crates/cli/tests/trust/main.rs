@@ -8,6 +8,7 @@ mod faults;
 mod oversized;
 mod random;
 mod repeatable;
+mod surroundings;
 mod targets;
 mod traps;
 

@@ -5,6 +5,7 @@ mod branches;
 mod contraction;
 mod factorization;
 mod packed;
+mod rounds;
 mod stencil;
 mod unstructured;
 
@@ -47,6 +48,9 @@ const FEW: Name = Name::Size(nest::SIZES - 1);
 const SUM: Value = Value::Scalar(0);
 
 impl Family {
+    /// It has a campaign of its own.
+    pub const ROUNDS: Family = Family { name: "rounds", weight: 0, make: rounds::rounds };
+
     pub fn pick(random: &mut Random) -> &'static Family {
         let urn = FAMILIES.iter().flat_map(|family| std::iter::repeat_n(family, family.weight));
         random.pick(&urn.collect::<Vec<_>>())

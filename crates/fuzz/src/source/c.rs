@@ -3,6 +3,7 @@
 use heddle_toolchain::Language;
 
 use super::{Dialect, Input, ORIGIN, Printer, counter_name, index_symbol, joined, symbol};
+use crate::calling::Inlining;
 use crate::nest::{
     Access, Form, Function, Index, IndexOperator, Loop, Operator, Order, Statement, Value,
 };
@@ -58,8 +59,14 @@ impl Dialect for C {
         };
         let pragma =
             if printer.program.reassociates { "#pragma clang fp reassociate(on)\n" } else { "" };
+        let linkage = match printer.program.calling.inlining {
+            Inlining::Never => "__attribute__((noinline))",
+            Inlining::Early => "__attribute__((always_inline)) static",
+            // Only the linker knows that this definition is the one.
+            Inlining::AtLink => "__attribute__((weak, visibility(\"hidden\")))",
+        };
         format!(
-            "{before}__attribute__((noinline)) void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n  __auto_type cursor = ({})0 + 0;\n{}{report}}}\n\
+            "{before}{linkage} void kernel{seed}({parameters}) {{\n{pragma}  {} s0 = 1, s1 = 2;\n  __auto_type cursor = ({})0 + 0;\n{}{report}}}\n\
              ENTRY long p{seed}(const long *sizes, const struct View *v) {{ noted_error = 0; {call} return noted_error; }}\n",
             type_name(computes_in),
             counter_type(printer),
@@ -289,7 +296,14 @@ fn print_loop(printer: &mut Printer, each: &Loop) {
             printer.input(Input::Size(ORIGIN))
         );
     }
-    printer.nested(head, &each.body, &foot);
+    if head.starts_with("for (") && !head.contains(";) {") {
+        printer.shared_loop(each, [&head, &foot], |schedule| {
+            let team = "#pragma omp parallel num_threads(3)\n{ await_turn();";
+            [format!("{team}\n#pragma omp for schedule({schedule}) nowait"), "pass_turn(); }".into()]
+        });
+    } else {
+        printer.nested(head, &each.body, &foot);
+    }
     printer.walked.clear();
 }
 
@@ -300,7 +314,7 @@ fn declaration(printer: &Printer, input: Input) -> (String, String) {
         (counter_type(printer).to_owned(), format!("({}){value}", counter_type(printer)))
     };
     match input {
-        Input::Size(size) => counted(format!("sizes[{size}]")),
+        Input::Size(size) => counted(printer.given_size(size, format!("sizes[{size}]"))),
         Input::Length(_, view, dimension) => counted(format!("v[{view}].length[{dimension}]")),
         Input::Step(_, view) => counted(format!("v[{view}].step")),
         Input::ByteStride(number, view, dimension) => {

@@ -1,6 +1,7 @@
 //! Fortran, on reals and complex numbers. Dimensions are reversed and count from one.
 
 use super::{Dialect, Input, ORIGIN, Printer, counter_name, joined, symbol};
+use crate::calling::Inlining;
 use crate::nest::{
     self, Access, Form, Function, Index, IndexOperator, Loop, Operator, Order, Part, Statement,
     Value,
@@ -65,13 +66,15 @@ impl Dialect for Fortran {
         if passing != Passing::Arguments {
             set_up += &assignments;
         }
+        let is_inlined = printer.program.calling.inlining != Inlining::Never;
+        let inlining = if is_inlined { "forceinline" } else { "noinline" };
         let counters =
             joined(0..6, ", ", |counter| format!("{0}, shifted_{0}", counter_name(counter)));
         format!(
             "module m{seed}\n  use views\n{shared}contains\nsubroutine kernel{seed}({parameters})\n{own}  integer({}) :: cursor, {counters}\n  \
              {} :: s0, s1\n  s0 = 1\n  s1 = 2\n  cursor = 0\n{}end subroutine\n\
              integer(8) function p{seed}(sizes, v) bind(c)\n  integer(8) :: sizes(5)\n  type(view) :: v(*)\n{pointers}{set_up}  \
-             !dir$ noinline\n  call kernel{seed}({arguments})\n  p{seed} = 0\nend function\nend module\n",
+             !dir$ {inlining}\n  call kernel{seed}({arguments})\n  p{seed} = 0\nend function\nend module\n",
             counter_kind(printer),
             type_name(computes_in),
             printer.lines
@@ -217,7 +220,13 @@ fn print_loop(printer: &mut Printer, each: &Loop) {
     } else {
         String::new()
     };
-    printer.nested(head + &unshift, &each.body, &foot);
+    if head.starts_with("do ") {
+        printer.shared_loop(each, [&head, &foot], |schedule| {
+            [format!("!$omp parallel do num_threads(1) schedule({schedule})"), String::new()]
+        });
+    } else {
+        printer.nested(head + &unshift, &each.body, &foot);
+    }
 }
 
 /// Whether the loop is one store, and all that uses its counter can be a section.
@@ -279,7 +288,7 @@ fn declaration(printer: &Printer, input: Input) -> String {
 fn given(printer: &Printer, input: Input) -> String {
     let integer = |value: String| format!("int({value}, {})", counter_kind(printer));
     match input {
-        Input::Size(size) => integer(format!("sizes({})", size + 1)),
+        Input::Size(size) => integer(printer.given_size(size, format!("sizes({})", size + 1))),
         Input::Coefficient => converted(printer.program.computes_in, "0.3"),
         Input::Length(_, view, dimension) => {
             integer(format!("v({})%length({})", view + 1, dimension + 1))

@@ -35,6 +35,7 @@ pub fn file(language: Language, programs: &[Program]) -> String {
             lines: String::new(),
             walked: Vec::new(),
             tested_step: None,
+            schedule: program.calling.schedule,
         };
         printer.block(&program.body);
         text += &format!("\n{}", dialect.functions(&printer));
@@ -69,6 +70,8 @@ struct Printer<'a> {
     walked: Vec<(Access, String)>,
     /// An array whose step an enclosing branch has tested, and whether it is one.
     tested_step: Option<(usize, bool)>,
+    /// OpenMP's clause for the next loop; none inside a loop that has it.
+    schedule: Option<&'static str>,
 }
 
 /// Something that a kernel is given.
@@ -162,6 +165,23 @@ impl Printer<'_> {
         if !otherwise.is_empty() {
             self.nested(middle.to_owned(), otherwise, foot);
         }
+    }
+
+    /// The constant that the caller passes for a size, if any, or else `variable`.
+    fn given_size(&self, size: usize, variable: String) -> String {
+        let constant = self.program.calling.constants.get(size).copied().flatten();
+        constant.map_or(variable, |constant| constant.to_string())
+    }
+
+    /// Prints a loop in canonical form, which OpenMP shares out unless it counts time steps.
+    /// `around` gives the lines before and after it for a clause.
+    fn shared_loop(&mut self, each: &Loop, [head, foot]: [&str; 2], around: fn(&str) -> [String; 2]) {
+        let Some(schedule) = self.schedule.take_if(|_| each.upper != Index::Size(SIZES - 1)) else {
+            return self.nested(head.to_owned(), &each.body, foot);
+        };
+        let [before, after] = around(schedule);
+        self.nested(format!("{before}\n{head}"), &each.body, &format!("{foot}\n{after}"));
+        self.schedule = Some(schedule);
     }
 
     fn inputs(&self) -> Vec<Input> {

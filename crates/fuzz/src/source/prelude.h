@@ -25,3 +25,10 @@ __attribute__((noinline, unused)) static void note_error(long line, long index) 
   static inline T first_##suffix(struct Pixel_##suffix p) { return p.x ^ p.z; } \
   static inline struct Pixel_##suffix pixel_##suffix(T x) { struct Pixel_##suffix p = {x, (T)(x + 1), (T)(x >> 1)}; return p; }
 PIXEL(unsigned char, u8) PIXEL(short, i16)
+#ifdef _OPENMP
+// The threads of a team run one after the other.
+ENTRY int omp_get_thread_num(void), omp_get_num_threads(void), sched_yield(void);
+static int turn;
+__attribute__((noinline, unused)) static void await_turn(void) { while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != omp_get_thread_num()) sched_yield(); }
+__attribute__((noinline, unused)) static void pass_turn(void) { __atomic_store_n(&turn, (omp_get_thread_num() + 1) % omp_get_num_threads(), __ATOMIC_RELEASE); }
+#endif

@@ -1,6 +1,7 @@
 //! Safe Rust. Arrays that may overlap are slices of cells.
 
 use super::{Dialect, Input, ORIGIN, Printer, counter_name, index_symbol, joined, symbol};
+use crate::calling::Inlining;
 use crate::nest::{
     self, Access, Form, Function, Index, IndexOperator, Loop, Operator, Order, Statement, Value,
 };
@@ -34,8 +35,12 @@ impl Dialect for Rust {
             )
         };
         let element = computes_in.name();
+        let linkage = match printer.program.calling.inlining {
+            Inlining::Never => "#[no_mangle] #[inline(never)] pub",
+            Inlining::Early | Inlining::AtLink => "#[inline(always)]",
+        };
         format!(
-            "{before}#[no_mangle] #[inline(never)] pub fn kernel{seed}({parameters}) {{\n  let (mut s0, mut s1) = (1 as {element}, 2 as {element});\n  let mut cursor: {} = 0;\n{}}}\n\
+            "{before}{linkage} fn kernel{seed}({parameters}) {{\n  let (mut s0, mut s1) = (1 as {element}, 2 as {element});\n  let mut cursor: {} = 0;\n{}}}\n\
              #[no_mangle] pub unsafe extern \"C\" fn p{seed}(sizes: &[i64; 5], v: *const View) -> u64 {{ outcome(&mut || kernel{seed}({arguments})) }}\n",
             counter_type(printer),
             printer.lines
@@ -259,7 +264,7 @@ fn declaration(printer: &Printer, input: Input) -> Option<(String, String)> {
     let program = printer.program;
     let number = |kind: String, value: String| (kind.clone(), format!("{value} as {kind}"));
     Some(match input {
-        Input::Size(size) => number(counter_type(printer), format!("sizes[{size}]")),
+        Input::Size(size) => number(counter_type(printer), printer.given_size(size, format!("sizes[{size}]"))),
         Input::Length(_, view, dimension) => {
             number(counter_type(printer), format!("(*v.add({view})).length[{dimension}]"))
         }

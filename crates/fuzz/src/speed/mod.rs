@@ -11,7 +11,8 @@ use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
 use crate::campaign::{Campaign, PROGRAMS_A_FILE};
-use crate::case::{Case, Settings, processors};
+use crate::case::Case;
+use crate::settings::{Settings, processors};
 use crate::judge::{Failure, LIMIT_SECONDS, build, build_driver, verdicts_of};
 use crate::program::Program;
 use crate::random::Random;
