@@ -61,20 +61,14 @@ impl Access<'_> {
     pub fn load(&self, ty: Type, address: Value, mask: Option<Value>) -> Value {
         self.mark(match mask {
             None => self.builder.load(ty, address, self.alignment(ty)),
-            Some(mask) => {
-                let types = [ty, address.ty()];
-                self.builder.intrinsic("llvm.masked.load", &types, &[address, mask, ty.null()])
-            }
+            Some(mask) => self.builder.masked_load(address, mask, ty.null()),
         })
     }
 
     pub fn store(&self, value: Value, address: Value, mask: Option<Value>) {
         self.mark(match mask {
             None => self.builder.store(value, address, self.alignment(value.ty())),
-            Some(mask) => {
-                let types = [value.ty(), address.ty()];
-                self.builder.intrinsic("llvm.masked.store", &types, &[value, address, mask])
-            }
+            Some(mask) => self.builder.masked_store(value, address, mask),
         });
     }
 

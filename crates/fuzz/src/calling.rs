@@ -50,7 +50,8 @@ impl Program {
 
     /// No jump may leave a loop that OpenMP shares out.
     fn has_one_exit(&self) -> bool {
-        let jumps = |part: Part| matches!(part, Part::Statement(Statement::Break | Statement::Return));
+        let jumps =
+            |part: Part| matches!(part, Part::Statement(Statement::Break | Statement::Return));
         self.language != Language::Rust
             && !self.arrays().any(|(_, array)| array.checked)
             && !nest::any(&self.body, jumps)

@@ -9,10 +9,10 @@ use heddle_toolchain::Language;
 
 use crate::bodies::Bodies;
 use crate::case::Case;
-use crate::settings::Settings;
 use crate::csmith::Batch;
 use crate::judge::{Failure, Judge, Outcome};
 use crate::program::Program;
+use crate::settings::Settings;
 use crate::shrink::shrink;
 use crate::summary::Summary;
 
@@ -49,7 +49,8 @@ impl Campaign {
     pub fn marks(&self, judge: &Judge) -> Result<Summary> {
         self.share_out(|file, seeds, summary| {
             let settings = Settings::for_marks(file, self.language);
-            let program = |&seed| Program::for_marks(seed, settings.language).called_under(&settings, 90);
+            let program =
+                |&seed| Program::for_marks(seed, settings.language).called_under(&settings, 90);
             self.test(judge, &settings, &seeds.iter().map(program).collect::<Vec<_>>(), summary)
         })
     }

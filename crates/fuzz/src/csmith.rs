@@ -11,9 +11,9 @@ use heddle_toolchain::{Language, limited, run};
 use regex_lite::Regex;
 use tempfile::TempDir;
 
-use crate::settings::quick_back_end;
 use crate::judge::{Failure, Judge, LIMIT_SECONDS, Outcome, complaint};
 use crate::random::Random;
+use crate::settings::quick_back_end;
 
 /// Some of Csmith's programs never end; they are compiled but not compared.
 const PLAIN_MILLISECONDS: &str = "50";

@@ -11,8 +11,8 @@ use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
 use crate::case::Case;
-use crate::settings::{AARCH64, Settings};
 use crate::mechanisms;
+use crate::settings::{AARCH64, Settings};
 
 pub(crate) const LIMIT_SECONDS: u32 = 600;
 const DRIVER: &str = include_str!("driver.c");
@@ -136,7 +136,10 @@ impl Judge {
             return Ok(vec![Outcome { failure: Some(failure), ..Outcome::default() }]);
         }
 
-        let emulated = case.settings.has(AARCH64).then(|| build_driver_with(DRIVER, &[AARCH64, "-fuse-ld=lld"]));
+        let emulated = case
+            .settings
+            .has(AARCH64)
+            .then(|| build_driver_with(DRIVER, &[AARCH64, "-fuse-ld=lld"]));
         let emulated = emulated.transpose()?;
         let mut driver = limited(self.home.path().join("driver"), LIMIT_SECONDS);
         if let Some(home) = &emulated {
@@ -170,8 +173,11 @@ fn build_driver_with(source: &str, flags: &[&str]) -> Result<TempDir> {
     std::fs::write(home.path().join("driver.c"), source)?;
     std::fs::write(home.path().join("runs.h"), include_str!("runs.h"))?;
     let mut compiler = Language::C.plain_compiler(LIMIT_SECONDS);
-    run(compiler.args(flags).args(["-O2", "-rdynamic", "driver.c", "-lm", "-o", "driver"]).current_dir(&home))
-        .context("cannot build the driver")?;
+    run(compiler
+        .args(flags)
+        .args(["-O2", "-rdynamic", "driver.c", "-lm", "-o", "driver"])
+        .current_dir(&home))
+    .context("cannot build the driver")?;
     Ok(home)
 }
 

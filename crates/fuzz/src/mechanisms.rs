@@ -48,5 +48,7 @@ pub fn widths(versions: &str) -> impl Iterator<Item = &'static str> {
         let set = name.trim_start_matches("chosen at run time: ");
         versions.split(", ").any(|it| it.starts_with(set) && !it.ends_with(": 0"))
     };
-    ["chosen at run time: SSE2", "chosen at run time: AVX2", "chosen at run time: AVX-512"].into_iter().filter(has_run)
+    ["chosen at run time: SSE2", "chosen at run time: AVX2", "chosen at run time: AVX-512"]
+        .into_iter()
+        .filter(has_run)
 }

@@ -36,7 +36,12 @@ pub fn runs(program: &Program, effort: Effort, purpose: &str) -> Vec<String> {
     runs.into_iter().map(|(_, line)| line).collect()
 }
 
-fn run(program: &Program, effort: Effort, is_long: bool, random: &mut Random) -> Option<(i64, String)> {
+fn run(
+    program: &Program,
+    effort: Effort,
+    is_long: bool,
+    random: &mut Random,
+) -> Option<(i64, String)> {
     let (sizes, reach) = sizes(program, effort, is_long, random)?;
     let (least, most) = program.counter.limits();
     let near_limits =
@@ -99,7 +104,12 @@ fn place_arrays(
     Some(places.iter().map(|place| place.describe(program.array(place.number))).collect())
 }
 
-fn sizes(program: &Program, effort: Effort, is_long: bool, random: &mut Random) -> Option<([i64; SIZES], Reach)> {
+fn sizes(
+    program: &Program,
+    effort: Effort,
+    is_long: bool,
+    random: &mut Random,
+) -> Option<([i64; SIZES], Reach)> {
     let mut sizes: [i64; SIZES] = std::array::from_fn(|_| {
         match random.below(12) {
             0 => random.between(0, 2),

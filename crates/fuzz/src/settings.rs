@@ -26,7 +26,8 @@ const HARDENING: &[&str] = &[
     "-fpatchable-function-entry=4",
     "-fno-omit-frame-pointer",
 ];
-const HARDENING_X86: &[&str] = &["-fcf-protection=full", "-mretpoline", "-mprefer-vector-width=256"];
+const HARDENING_X86: &[&str] =
+    &["-fcf-protection=full", "-mretpoline", "-mprefer-vector-width=256"];
 const HARDENING_AARCH64: &[&str] = &["-mbranch-protection=standard", "-mstrict-align"];
 
 /// How a file is built and run.
@@ -51,11 +52,15 @@ impl Settings {
         let cpu = if is_emulated { "armv8-a" } else { random.pick(&processors()) };
         let mut all = Settings::plain(language, cpu);
         all.threads = random.between(2, 4);
-        all.add_some(random, 20, match language {
-            C | Cxx => OF_CLANG,
-            Fortran => &["-O2", "-g"],
-            Rust => &["-Coverflow-checks=on", "-Ccodegen-units=1", "-Cdebuginfo=1"],
-        });
+        all.add_some(
+            random,
+            20,
+            match language {
+                C | Cxx => OF_CLANG,
+                Fortran => &["-O2", "-g"],
+                Rust => &["-Coverflow-checks=on", "-Ccodegen-units=1", "-Cdebuginfo=1"],
+            },
+        );
         if !is_whole {
             all.flags.extend(quick_back_end(language));
         } else if random.percent(50) {
@@ -101,7 +106,12 @@ impl Settings {
     }
 
     fn plain(language: Language, cpu: &str) -> Settings {
-        Settings { language, options: Vec::new(), flags: language.optimizing_flags(cpu), threads: 1 }
+        Settings {
+            language,
+            options: Vec::new(),
+            flags: language.optimizing_flags(cpu),
+            threads: 1,
+        }
     }
 
     fn link_late(&mut self, random: &mut Random) {
@@ -155,8 +165,15 @@ impl Settings {
     pub fn effort(&self) -> Effort {
         let share = if self.has(AARCH64) { 3 } else { 1 };
         match self.has("--force") {
-            true => Effort { runs: 24 / share, long_runs: 0, largest_size: 100, most_work: 300_000 },
-            false => Effort { runs: 4, long_runs: 2, largest_size: 700, most_work: 12_000_000 / share as i64 },
+            true => {
+                Effort { runs: 24 / share, long_runs: 0, largest_size: 100, most_work: 300_000 }
+            }
+            false => Effort {
+                runs: 4,
+                long_runs: 2,
+                largest_size: 700,
+                most_work: 12_000_000 / share as i64,
+            },
         }
     }
 }
@@ -189,14 +206,14 @@ pub fn processors() -> Vec<&'static str> {
     older.into_iter().filter_map(|(name, runs)| runs.then_some(name)).chain(["native"]).collect()
 }
 
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn at_least_half_of_the_files_go_through_the_whole_pipeline() {
-        let kinds: Vec<String> = (0..200).flat_map(|it| Settings::generate(it, None).kinds()).collect();
+        let kinds: Vec<String> =
+            (0..200).flat_map(|it| Settings::generate(it, None).kinds()).collect();
         let count = |kind: &str| kinds.iter().filter(|it| *it == kind).count();
         assert!(count("whole pipeline") >= 100);
         assert!(["LTO", "OpenMP", "not forced"].iter().all(|kind| count(kind) >= 20));

@@ -1,11 +1,11 @@
 //! Makes a failing program small, one change at a time, for as long as it fails in the same way.
 
 use crate::case::Case;
-use crate::settings::Settings;
 use crate::judge::{Failure, Judge};
 use crate::nest::{self, Block, Form, Index, Order, Part, Statement, Value};
 use crate::program::{Counter, Layout, Passing, Program};
 use crate::runs::{Effort, runs};
+use crate::settings::Settings;
 
 /// Each attempt is two compiler runs.
 const MOST_ATTEMPTS: usize = 120;
@@ -39,8 +39,11 @@ pub fn shrink(
     }
 
     let mut case = Case::new(&settings, std::slice::from_ref(&program));
-    let small =
-        runs(&program, Effort { runs: 400, long_runs: 0, largest_size: 20, most_work: 100_000 }, "small runs");
+    let small = runs(
+        &program,
+        Effort { runs: 400, long_runs: 0, largest_size: 20, most_work: 100_000 },
+        "small runs",
+    );
     let first_run = small.first().or(case.runs.first()).cloned();
     if latest.run.is_some() {
         latest = fails(&Case { runs: small, ..case.clone() }).unwrap_or(latest);

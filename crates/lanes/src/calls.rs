@@ -1,6 +1,6 @@
 //! What a call means for the lanes.
 
-use heddle_llvm::{Function, Place, Value};
+use heddle_llvm::{Function, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Call {
@@ -26,16 +26,7 @@ pub enum Call {
 /// The attribute of `stay` and `next`.
 pub const MARKER: &str = "heddle-marker";
 
-const HINTS: &str = "assume experimental.noalias.scope.decl lifetime.start lifetime.end prefetch \
-                     stacksave stackrestore dbg.value dbg.declare pseudoprobe";
-const ELEMENTWISE: &str = "\
-    abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat \
-    fptoui.sat fshl fshr is.fpclass maximum maximumnum maxnum minimum minimumnum minnum \
-    nearbyint rint round roundeven sadd.sat smax smin sqrt ssub.sat trunc uadd.sat umax umin \
-    usub.sat";
 const EXTREMES: &str = "maximum maximumnum maxnum minimum minimumnum minnum smax smin umax umin";
-/// `memory(errnomem: write)`: two bits for each kind of memory, and `errno` is the third.
-const WRITES_ONLY_ERRNO: u64 = 2 << 4;
 
 impl Call {
     pub fn of(call: Value) -> Self {
@@ -50,11 +41,14 @@ impl Call {
         if let Some(name) = call.intrinsic_name() {
             let short = name.trim_start_matches("llvm.");
             let has_constant_exponent = short == "powi" && call.operand(1).is_constant();
-            if is_listed(HINTS, short) {
+            if call.is_hint() || call.is_intrinsic_among("stacksave stackrestore pseudoprobe") {
                 return Self::Hint;
             } else if ["memset", "memcpy"].contains(&short) && !call.is_volatile() {
                 return Self::Transfer;
-            } else if is_listed(ELEMENTWISE, short) || has_constant_exponent {
+            } else if call.is_elementwise_intrinsic()
+                || short == "is.fpclass"
+                || has_constant_exponent
+            {
                 return Self::Elementwise(name);
             }
         } else if !callee.is_declaration() && !callee.may_be_replaced() {
@@ -67,15 +61,14 @@ impl Call {
         if !call.may_read_memory() && !call.may_write_memory() {
             return Self::Pure { sets_errno: false };
         }
-        let memory = callee.attribute(Place::Function, "memory").and_then(|it| it.number());
-        let is_root = ["sqrt", "sqrtf"].contains(&callee.name().as_str());
-        match memory {
-            Some(WRITES_ONLY_ERRNO) if is_root && !call.call_has_attribute("nobuiltin") => {
-                Self::SquareRoot
-            }
-            Some(WRITES_ONLY_ERRNO) => Self::Pure { sets_errno: true },
-            _ => Self::Unknown,
+        if !callee.writes_only_errno() {
+            return Self::Unknown;
         }
+        let is_root = ["sqrt", "sqrtf"].contains(&callee.name().as_str());
+        if is_root && callee.is_declaration() && !call.call_has_attribute("nobuiltin") {
+            return Self::SquareRoot;
+        }
+        Self::Pure { sets_errno: true }
     }
 
     pub fn sets_errno(&self) -> bool {
@@ -85,13 +78,9 @@ impl Call {
 
 /// Whether `value` is a minimum or a maximum of two operands.
 pub fn is_extreme(value: Value) -> bool {
-    value.intrinsic_name().is_some_and(|name| is_listed(EXTREMES, name.trim_start_matches("llvm.")))
+    value.is_intrinsic_among(EXTREMES)
 }
 
 pub fn is_lifetime_mark(value: Value) -> bool {
     value.intrinsic_name().is_some_and(|name| name.starts_with("llvm.lifetime."))
-}
-
-fn is_listed(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == name)
 }

@@ -37,12 +37,6 @@ pub(crate) enum Error {
     Either,
 }
 
-const HINTS: [&str; 5] =
-    ["assume", "experimental.noalias.scope.decl", "lifetime.start", "lifetime.end", "prefetch"];
-const ELEMENTWISE: &str = "\
-    abs bitreverse bswap ceil copysign ctlz ctpop cttz fabs floor fma fmuladd fptosi.sat \
-    fptoui.sat fshl fshr maximum maximumnum maxnum minimum minimumnum minnum nearbyint rint \
-    round roundeven sadd.sat smax smin sqrt ssub.sat trunc uadd.sat umax umin usub.sat";
 const ALLOCATORS: &str = "malloc calloc _Znwm _Znam __rust_alloc __rust_alloc_zeroed";
 const RELEASERS: &str = "free _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm __rust_dealloc";
 const ONLY_DOMAIN_ERRORS: &str = "sqrt sin cos acos asin acosh fmod remainder";
@@ -60,7 +54,7 @@ pub(crate) fn classify(call: Value) -> Call {
     }
     if let Some(name) = call.intrinsic_name() {
         let short = name.trim_start_matches("llvm.");
-        if HINTS.contains(&short) {
+        if call.is_hint() {
             return Call::Hint;
         }
         match short {
@@ -68,7 +62,7 @@ pub(crate) fn classify(call: Value) -> Call {
             "stackrestore" => return Call::StackRestore,
             _ => {}
         }
-        if is_listed(ELEMENTWISE, short) {
+        if call.is_elementwise_intrinsic() {
             return Call::Elementwise(name);
         }
     }

@@ -1,10 +1,9 @@
-// Forwards what it takes to work on a private copy of some code, and to run it in vector lanes.
+// Forwards what it takes to work on a private copy of some code.
 #include "bridge.h"
-#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "versions.h"
 
 using namespace llvm;
 
@@ -30,19 +29,5 @@ uint64_t heddle_known_bytes(Value *Pointer, Module *M) {
   uint64_t Bytes = Pointer->getPointerDereferenceableBytes(M->getDataLayout(), CanBeNull, CanBeFreed);
   return CanBeNull ? 0 : Bytes;
 }
-bool heddle_address_escapes(Value *Pointer) {
-#if LLVM_VERSION_MAJOR >= 21
-  return PointerMayBeCaptured(Pointer, true);
-#else
-  return PointerMayBeCaptured(Pointer, true, true);
-#endif
-}
-
-Value *heddle_load_lanes(IRBuilder<> *B, Type *T, Value *From, unsigned Alignment, Value *Mask, Value *Otherwise) {
-  return From->getType()->isVectorTy() ? B->CreateMaskedGather(T, From, Align(Alignment), Mask, Otherwise)
-                                       : B->CreateMaskedLoad(T, From, Align(Alignment), Mask, Otherwise);
-}
-Value *heddle_store_lanes(IRBuilder<> *B, Value *Data, Value *To, unsigned Alignment, Value *Mask) {
-  return B->CreateMaskedStore(Data, To, Align(Alignment), Mask);
-}
+bool heddle_address_escapes(Value *Pointer) { return mayBeCaptured(Pointer); }
 }

@@ -1,5 +1,6 @@
 // Gives older releases of LLVM what the rest of the bridge, and llvm-sys, expect of LLVM 22.
 #include "versions.h"
+#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -12,6 +13,14 @@
 using namespace llvm;
 
 static_assert(LLVM_PLUGIN_API_VERSION == (LLVM_VERSION_MAJOR >= 22 ? 2 : 1), "update PluginInfo in src/versions.rs");
+
+bool mayBeCaptured(Value *Pointer) {
+#if LLVM_VERSION_MAJOR >= 21
+  return PointerMayBeCaptured(Pointer, true);
+#else
+  return PointerMayBeCaptured(Pointer, true, true);
+#endif
+}
 
 void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records) {
 #if LLVM_VERSION_MAJOR >= 22

@@ -21,6 +21,8 @@ inline const std::string &forRegistry(const llvm::Triple &Machine) { return Mach
 
 void findRecords(llvm::Value *V, llvm::SmallVectorImpl<llvm::DbgVariableRecord *> &Records);
 
+bool mayBeCaptured(llvm::Value *Pointer);
+
 // The passes that a manager holds.
 template <class Unit> struct OpenManager : llvm::PassManager<Unit> {
   static auto &passesOf(llvm::PassManager<Unit> &PM) { return PM.*(&OpenManager::Passes); }

@@ -242,6 +242,16 @@ impl Builder {
         self.call(module.intrinsic(name, overloads), &arguments)
     }
 
+    /// Loads the lanes in `mask` from consecutive elements, and takes the others from `otherwise`.
+    pub fn masked_load(&self, from: Value, mask: Value, otherwise: Value) -> Value {
+        self.intrinsic("llvm.masked.load", &[otherwise.ty(), from.ty()], &[from, mask, otherwise])
+    }
+
+    /// Stores the lanes in `mask` to consecutive elements.
+    pub fn masked_store(&self, data: Value, to: Value, mask: Value) -> Value {
+        self.intrinsic("llvm.masked.store", &[data.ty(), to.ty()], &[data, to, mask])
+    }
+
     /// Inserts a copy of `instruction` that has the same operands, flags and metadata.
     pub fn copy(&self, instruction: Value) -> Value {
         let copy = unsafe { LLVMInstructionClone(instruction.instruction().0) };

@@ -1,9 +1,8 @@
-//! Working on a private copy of some code, and moving its lanes under masks.
+//! Working on a private copy of some code.
 
 use llvm_sys::core::LLVMSetVolatile;
-use llvm_sys::prelude::LLVMBuilderRef;
 
-use crate::{Analyses, Block, Builder, Function, Linkage, Module, Type, Value};
+use crate::{Analyses, Block, Function, Linkage, Module, Value};
 
 unsafe extern "C" {
     fn heddle_inline_into_copy(call: Value) -> bool;
@@ -15,21 +14,6 @@ unsafe extern "C" {
     fn heddle_cut_block_at(instruction: Value) -> Block;
     fn heddle_known_bytes(pointer: Value, module: Module) -> u64;
     fn heddle_address_escapes(pointer: Value) -> bool;
-    fn heddle_load_lanes(
-        builder: LLVMBuilderRef,
-        ty: Type,
-        from: Value,
-        alignment: u32,
-        mask: Value,
-        otherwise: Value,
-    ) -> Value;
-    fn heddle_store_lanes(
-        builder: LLVMBuilderRef,
-        data: Value,
-        to: Value,
-        alignment: u32,
-        mask: Value,
-    ) -> Value;
 }
 
 /// A function that no other code calls. It is erased when this is dropped, finished or not.
@@ -119,20 +103,5 @@ impl Value {
         assert!(self.address().is_some());
         unsafe { LLVMSetVolatile(self.0, 1) };
         self
-    }
-}
-
-impl Builder {
-    /// Loads the lanes in `mask`, from one address or from a vector of them, and takes the others
-    /// from `otherwise`.
-    pub fn load_lanes(&self, from: Value, alignment: u32, mask: Value, otherwise: Value) -> Value {
-        assert!(mask.ty().lanes() == otherwise.ty().lanes() && alignment.is_power_of_two());
-        unsafe { heddle_load_lanes(self.0, otherwise.ty(), from, alignment, mask, otherwise) }
-    }
-
-    /// Stores the lanes in `mask` to consecutive elements.
-    pub fn store_lanes(&self, data: Value, to: Value, alignment: u32, mask: Value) -> Value {
-        assert!(mask.ty().lanes() == data.ty().lanes() && alignment.is_power_of_two());
-        unsafe { heddle_store_lanes(self.0, data, to, alignment, mask) }
     }
 }

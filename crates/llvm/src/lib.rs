@@ -22,6 +22,7 @@ mod debug_info;
 mod evolution;
 mod function;
 mod instruction;
+mod intrinsics;
 mod memory;
 mod metadata;
 mod module;

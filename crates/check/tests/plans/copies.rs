@@ -29,7 +29,9 @@ pub fn are_faithful(scop: &Scop, plan: &Plan, parameters: &[i64], steps: &[Step<
     let (writers, holders, registers, places) = Default::default();
     let mut copies = Copies { scop, plan, parameters, writers, holders, registers, places };
     steps.iter().all(|step| {
-        let is_faithful = copies.packs_are_fresh(step) && copies.holds_alone(step) && copies.finds_temporaries(step);
+        let is_faithful = copies.packs_are_fresh(step)
+            && copies.holds_alone(step)
+            && copies.finds_temporaries(step);
         copies.store(step);
         is_faithful
     })
@@ -37,7 +39,8 @@ pub fn are_faithful(scop: &Scop, plan: &Plan, parameters: &[i64], steps: &[Step<
 
 impl<'a> Copies<'a> {
     fn element(&self, step: &Step<'_>, access: &Access) -> Option<Element> {
-        let positions = access.subscripts.iter().map(|it| position(it, self.parameters, &step.instance));
+        let positions =
+            access.subscripts.iter().map(|it| position(it, self.parameters, &step.instance));
         Some((access.array, positions.collect::<Option<_>>()?))
     }
 
@@ -47,7 +50,8 @@ impl<'a> Copies<'a> {
             let own = outer.packed.iter().filter(|it| it.statement == step.instance.statement);
             let needed: Vec<_> = own.flat_map(|it| statement.values.closure(it.value)).collect();
             let reads = statement.reads().filter(|(id, _)| needed.contains(id));
-            let mut writers = reads.filter_map(|(_, read)| self.writers.get(&self.element(step, read)?));
+            let mut writers =
+                reads.filter_map(|(_, read)| self.writers.get(&self.element(step, read)?));
             !writers.any(|writer| writer.time.starts_with(step.start_of(level)))
         })
     }
@@ -59,9 +63,12 @@ impl<'a> Copies<'a> {
             let (start, point) = (step.start_of(level), &step.rows[..level]);
             for access in self.scop[step.instance.statement].accesses() {
                 let Some(element) = self.element(step, access) else { continue };
-                let mut own = outer.held.iter().filter(|it| it.statements.contains(&step.instance.statement));
+                let mut own =
+                    outer.held.iter().filter(|it| it.statements.contains(&step.instance.statement));
                 if own.any(|held| held.access == *access) {
-                    is_alone &= *self.registers.entry((start, point, access)).or_insert(element.clone()) == element;
+                    is_alone &=
+                        *self.registers.entry((start, point, access)).or_insert(element.clone())
+                            == element;
                     is_alone &= *self.holders.entry((start, element)).or_insert(point) == point;
                 } else {
                     is_alone &= !self.holders.contains_key(&(start, element));
@@ -85,11 +92,18 @@ impl<'a> Copies<'a> {
         }
     }
 
-    fn place(&self, step: &'a Step<'a>, access: &Access) -> Option<((&'a [i64], Element), Element)> {
-        let (scratch, element) = (self.plan.scratch.get(&access.array)?, self.element(step, access)?);
+    fn place(
+        &self,
+        step: &'a Step<'a>,
+        access: &Access,
+    ) -> Option<((&'a [i64], Element), Element)> {
+        let (scratch, element) =
+            (self.plan.scratch.get(&access.array)?, self.element(step, access)?);
         let folded = scratch.folds.iter().zip(&element.1).map(|(fold, &position)| match *fold {
             Fold::Dropped => 0,
-            Fold::Tile(level) => step.rows.get(level).map_or(0, |row| row.rem_euclid(step.loops[level].step)),
+            Fold::Tile(level) => {
+                step.rows.get(level).map_or(0, |row| row.rem_euclid(step.loops[level].step))
+            }
             Fold::Whole => position,
         });
         let private = step.iteration_of(scratch.private_levels);

@@ -24,18 +24,23 @@ fn for_each_conflict(test: impl Fn(&Scop, &Conflict<'_>) -> Option<bool>) {
         let all = scop.dependences(&Context::new()).unwrap();
         let uses = scop.statement_ids().flat_map(|id| scop[id].accesses().map(move |it| (id, it)));
         let uses: Vec<_> = uses.collect();
-        for (&(source, first), &(sink, second)) in uses.iter().flat_map(|a| uses.iter().map(move |b| (a, b))) {
+        for (&(source, first), &(sink, second)) in
+            uses.iter().flat_map(|a| uses.iter().map(move |b| (a, b)))
+        {
             let writes = |id: StatementId, access| scop[id].writes().any(|write| write == access);
             if first.array != second.array || !(writes(source, first) || writes(sink, second)) {
                 continue;
             }
             let is_own = |it: &&Dependence| {
-                (it.source, it.sink, &it.source_access, &it.sink_access) == (source, sink, first, second)
+                (it.source, it.sink, &it.source_access, &it.sink_access)
+                    == (source, sink, first, second)
             };
             let reported = all.iter().filter(is_own).collect();
-            let conflict = Conflict { statements: [source, sink], accesses: [first, second], reported };
+            let conflict =
+                Conflict { statements: [source, sink], accesses: [first, second], reported };
             let exists = test(scop, &conflict);
-            let exists = exists.unwrap_or_else(|| panic!("{first:?} {second:?}\n{}", scop.body_text()));
+            let exists =
+                exists.unwrap_or_else(|| panic!("{first:?} {second:?}\n{}", scop.body_text()));
             counts[usize::from(exists)] += 1;
         }
     }
@@ -54,7 +59,9 @@ fn dependences_are_the_ordered_pairs_that_touch_one_element() {
     for_each_conflict(|scop, Conflict { statements, accesses, reported }| {
         let parameters = &scop.parameter_values(&[("n", 4), ("m", 3)]);
         let instances = scop.instances_in_order(parameters);
-        let of = |end: usize| instances.iter().enumerate().filter(move |it| it.1.statement == statements[end]);
+        let of = |end: usize| {
+            instances.iter().enumerate().filter(move |it| it.1.statement == statements[end])
+        };
         let is_reported = |first: &Instance, second: &Instance| {
             let counters = [&first.counters[..], &second.counters[..]].concat();
             reported.iter().any(|dependence| {
@@ -64,7 +71,9 @@ fn dependences_are_the_ordered_pairs_that_touch_one_element() {
                     dependence.pairs.constraints().iter().all(|constraint| {
                         let known = constraint.map_counters(|at| {
                             let place = quotients.iter().position(|&it| it == at);
-                            place.map_or(Affine::counter(at), |it| Affine::constant(guess >> (2 * it) & 3))
+                            place.map_or(Affine::counter(at), |it| {
+                                Affine::constant(guess >> (2 * it) & 3)
+                            })
                         });
                         value(&known, parameters, &counters) >= 0
                     })
@@ -96,7 +105,8 @@ fn text(function: &Affine, first: usize) -> String {
 }
 
 fn all_hold(constraints: &[Affine], first: usize) -> String {
-    constraints.iter().map(|it| format!("{} >= 0 and ", text(it, first))).collect::<String>() + "true"
+    constraints.iter().map(|it| format!("{} >= 0 and ", text(it, first))).collect::<String>()
+        + "true"
 }
 
 fn names(letter: char, numbers: impl IntoIterator<Item = usize>) -> String {
@@ -110,7 +120,8 @@ fn dependences_are_those_of_isl_at_all_sizes() {
         let (offset, sizes) = (source.depth(), names('p', 0..scop.parameters.len()));
         let (from, to) = (names('c', 0..offset), names('c', offset..offset + sink.depth()));
         let relation = |holds: &str| {
-            Relation::parse(isl, &format!("[{sizes}] -> {{ [{from}] -> [{to}] : {holds} }}")).unwrap()
+            Relation::parse(isl, &format!("[{sizes}] -> {{ [{from}] -> [{to}] : {holds} }}"))
+                .unwrap()
         };
 
         let place = |subscript: &Subscript, first| match subscript {
@@ -119,11 +130,16 @@ fn dependences_are_those_of_isl_at_all_sizes() {
             Subscript::Computed { .. } => None,
         };
         let pairs = accesses[0].subscripts.iter().zip(&accesses[1].subscripts);
-        let meet: String = pairs.filter_map(|(a, b)| Some(format!("{} = {} and ", place(a, 0)?, place(b, offset)?))).collect();
-        let is_later = (0..source.shared_depth(sink)).rev().fold((statements[0] < statements[1]).to_string(), |tied, a| {
-            format!("(c{a} < c{b} or (c{a} = c{b} and {tied}))", b = offset + a)
-        });
-        let domains = format!("{} and {}", all_hold(&source.domain, 0), all_hold(&sink.domain, offset));
+        let meet: String = pairs
+            .filter_map(|(a, b)| Some(format!("{} = {} and ", place(a, 0)?, place(b, offset)?)))
+            .collect();
+        let is_later = (0..source.shared_depth(sink))
+            .rev()
+            .fold((statements[0] < statements[1]).to_string(), |tied, a| {
+                format!("(c{a} < c{b} or (c{a} = c{b} and {tied}))", b = offset + a)
+            });
+        let domains =
+            format!("{} and {}", all_hold(&source.domain, 0), all_hold(&sink.domain, offset));
         let expected = relation(&format!("{meet}{domains} and {is_later}"));
 
         let piece = |it: &&Dependence| {

@@ -25,7 +25,8 @@ impl Step<'_> {
 
     /// The time at which the current iteration of so many outer loops started.
     pub fn iteration_of(&self, levels: usize) -> &[i64] {
-        &self.time[..self.starts[..levels.min(self.starts.len())].last().map_or(0, |start| start + 1)]
+        &self.time
+            [..self.starts[..levels.min(self.starts.len())].last().map_or(0, |start| start + 1)]
     }
 }
 
@@ -34,13 +35,15 @@ pub fn keeps_bits(source: &Scop, scop: &Scop, plan: &Plan, sizes: &[(&str, i64)]
     let parameters = source.parameter_values(sizes);
     let mut steps = Vec::new();
     for instance in scop.instances_in_order(&parameters) {
-        Walk { instance: &instance, parameters: &parameters, steps: &mut steps }.visit(&plan.tree, Path::default());
+        Walk { instance: &instance, parameters: &parameters, steps: &mut steps }
+            .visit(&plan.tree, Path::default());
     }
     steps.reverse();
     steps.sort_by(|a, b| a.time.cmp(&b.time));
     let mut machine = Machine::new(scop, &parameters, 1);
     steps.iter().for_each(|step| machine.run_instance(&step.instance));
-    machine.finish() == source.run(&parameters, 1) && copies::are_faithful(scop, plan, &parameters, &steps)
+    machine.finish() == source.run(&parameters, 1)
+        && copies::are_faithful(scop, plan, &parameters, &steps)
 }
 
 pub fn value(function: &Affine, parameters: &[i64], counters: &[i64]) -> i64 {
@@ -54,7 +57,9 @@ pub fn value(function: &Affine, parameters: &[i64], counters: &[i64]) -> i64 {
 pub fn position(subscript: &Subscript, parameters: &[i64], instance: &Instance) -> Option<i64> {
     match subscript {
         Subscript::Affine(it) => Some(value(it, parameters, &instance.counters)),
-        Subscript::Modulo(it, modulus) => Some(value(it, parameters, &instance.counters).rem_euclid(*modulus)),
+        Subscript::Modulo(it, modulus) => {
+            Some(value(it, parameters, &instance.counters).rem_euclid(*modulus))
+        }
         Subscript::Computed { .. } => None,
     }
 }
@@ -85,7 +90,13 @@ impl<'plan> Walk<'_, 'plan> {
             Tree::Statement(own) if *own == id => {
                 let Path { mut time, loops, rows, starts, jammed_row, .. } = path;
                 time.push(jammed_row);
-                self.steps.push(Step { instance: self.instance.clone(), time, loops, rows, starts });
+                self.steps.push(Step {
+                    instance: self.instance.clone(),
+                    time,
+                    loops,
+                    rows,
+                    starts,
+                });
             }
             Tree::Statement(_) => {}
             Tree::Sequence(trees) => {

@@ -43,7 +43,9 @@ fn an_accepted_copy_stands_for_its_memory() {
         let outer = loop_above(&mut plan.tree, id, level);
         match (kind, rng.choice(statement.reads().collect::<Vec<_>>())) {
             (0, Some((value, _))) => outer.packed.push(Packed { statement: id, value }),
-            (1, _) => outer.held.push(Held { statements: vec![id], access: statement.stores[0].access.clone() }),
+            (1, _) => outer
+                .held
+                .push(Held { statements: vec![id], access: statement.stores[0].access.clone() }),
             _ => plan.scratch.values_mut().for_each(|scratch| {
                 (scratch.private_levels, scratch.fits_registers) = (rng.usize(..3), false);
                 let folds = [Fold::Dropped, Fold::Whole, Fold::Whole, Fold::Tile(0)];
@@ -57,7 +59,10 @@ fn an_accepted_copy_stands_for_its_memory() {
         counts[kind][0] += usize::from(is_accepted);
         counts[kind][1] += usize::from(!keeps_bits);
     }
-    assert!(counts.as_flattened().iter().all(|&count| count > 10), "accepted and wrong: {counts:?}");
+    assert!(
+        counts.as_flattened().iter().all(|&count| count > 10),
+        "accepted and wrong: {counts:?}"
+    );
 }
 
 /// A table that is written, and read again a few rows or columns later.

@@ -30,7 +30,8 @@ fn holds(polyhedron: &Polyhedron, point: &[i64]) -> bool {
 #[test]
 fn answers_are_those_of_enumeration() {
     let side = 2 * REACH + 1;
-    let digits = |number: i64| std::array::from_fn(|at| number / side.pow(at as u32) % side - REACH);
+    let digits =
+        |number: i64| std::array::from_fn(|at| number / side.pow(at as u32) % side - REACH);
     let cube: Vec<[i64; VARIABLES]> = (0..side.pow(VARIABLES as u32)).map(digits).collect();
     let mut counts = [0; 2];
     for seed in seeds(0..400) {
@@ -39,16 +40,20 @@ fn answers_are_those_of_enumeration() {
         let mut polyhedron = Polyhedron::new((0..VARIABLES).flat_map(sides));
         for _ in 0..rng.usize(2..8) {
             let next = function(rng);
-            polyhedron = if rng.u32(..3) == 0 { polyhedron.and_zero(next) } else { polyhedron.and([next]) };
+            polyhedron =
+                if rng.u32(..3) == 0 { polyhedron.and_zero(next) } else { polyhedron.and([next]) };
         }
         let points: Vec<_> = cube.iter().filter(|point| holds(&polyhedron, &point[..])).collect();
         counts[usize::from(points.is_empty())] += 1;
         assert_eq!(polyhedron.is_empty(isl), Ok(points.is_empty()), "seed {seed}");
 
         let asked = function(rng);
-        let Some(least) = points.iter().map(|point| value(&asked, &point[..])).min() else { continue };
+        let Some(least) = points.iter().map(|point| value(&asked, &point[..])).min() else {
+            continue;
+        };
         assert_eq!(polyhedron.minimum(isl, &asked), Ok(Extreme::Value(least)), "seed {seed}");
-        let implied = [least, least + 1].map(|bound| polyhedron.implies(isl, &(asked.clone() - bound)));
+        let implied =
+            [least, least + 1].map(|bound| polyhedron.implies(isl, &(asked.clone() - bound)));
         assert_eq!(implied, [Ok(true), Ok(false)], "seed {seed}");
         let shadow = polyhedron.eliminate(isl, |depth| depth >= 2).unwrap();
         assert!(points.iter().all(|point| holds(&shadow, &point[..2])), "seed {seed}");

@@ -57,7 +57,8 @@ fn random_programs_give_the_plain_compilers_bits() {
     let judge = Judge::new(Heddle::find(Some(support::HEDDLE.into())).unwrap()).unwrap();
     let failures = concat!(env!("CARGO_TARGET_TMPDIR"), "/fuzz").into();
     let language = Some(Language::C);
-    let campaign = Campaign { seeds: 0..20, language, jobs: 1, shrink: 0, failures, verbose: false };
+    let campaign =
+        Campaign { seeds: 0..20, language, jobs: 1, shrink: 0, failures, verbose: false };
     for summary in [campaign.nests(&judge).unwrap(), campaign.nests(&judge).unwrap()] {
         assert!(summary.total().failed == 0 && summary.total().fast >= 5, "{summary}");
     }

@@ -235,8 +235,14 @@ impl Program {
     /// The plain compiler, Heddle's subcommand, and the default flags.
     fn language(&self) -> (&'static str, &'static str, &'static [&'static str]) {
         match self.name.rsplit('.').next() {
-            Some("c" | "ll") => (concat!("clang-", env!("HEDDLE_LLVM")), "cc", &["-O2", "-lm", "-pthread"]),
-            Some("cpp") => (concat!("clang++-", env!("HEDDLE_LLVM")), "c++", &["-O2", "-std=c++17", "-pthread"]),
+            Some("c" | "ll") => {
+                (concat!("clang-", env!("HEDDLE_LLVM")), "cc", &["-O2", "-lm", "-pthread"])
+            }
+            Some("cpp") => (
+                concat!("clang++-", env!("HEDDLE_LLVM")),
+                "c++",
+                &["-O2", "-std=c++17", "-pthread"],
+            ),
             Some("f90") => ("flang-22", "fc", &["-O2", "-ffp-contract=off"]),
             Some("rs") => ("rustc", "rustc", &["--edition=2021", "-Copt-level=2"]),
             _ => panic!("no compiler for {}", self.name),

@@ -299,7 +299,10 @@ fn print_loop(printer: &mut Printer, each: &Loop) {
     if head.starts_with("for (") && !head.contains(";) {") {
         printer.shared_loop(each, [&head, &foot], |schedule| {
             let team = "#pragma omp parallel num_threads(3)\n{ await_turn();";
-            [format!("{team}\n#pragma omp for schedule({schedule}) nowait"), "pass_turn(); }".into()]
+            [
+                format!("{team}\n#pragma omp for schedule({schedule}) nowait"),
+                "pass_turn(); }".into(),
+            ]
         });
     } else {
         printer.nested(head, &each.body, &foot);

@@ -175,7 +175,12 @@ impl Printer<'_> {
 
     /// Prints a loop in canonical form, which OpenMP shares out unless it counts time steps.
     /// `around` gives the lines before and after it for a clause.
-    fn shared_loop(&mut self, each: &Loop, [head, foot]: [&str; 2], around: fn(&str) -> [String; 2]) {
+    fn shared_loop(
+        &mut self,
+        each: &Loop,
+        [head, foot]: [&str; 2],
+        around: fn(&str) -> [String; 2],
+    ) {
         let Some(schedule) = self.schedule.take_if(|_| each.upper != Index::Size(SIZES - 1)) else {
             return self.nested(head.to_owned(), &each.body, foot);
         };

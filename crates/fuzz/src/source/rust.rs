@@ -264,7 +264,9 @@ fn declaration(printer: &Printer, input: Input) -> Option<(String, String)> {
     let program = printer.program;
     let number = |kind: String, value: String| (kind.clone(), format!("{value} as {kind}"));
     Some(match input {
-        Input::Size(size) => number(counter_type(printer), printer.given_size(size, format!("sizes[{size}]"))),
+        Input::Size(size) => {
+            number(counter_type(printer), printer.given_size(size, format!("sizes[{size}]")))
+        }
         Input::Length(_, view, dimension) => {
             number(counter_type(printer), format!("(*v.add({view})).length[{dimension}]"))
         }

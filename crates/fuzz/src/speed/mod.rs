@@ -12,10 +12,10 @@ use tempfile::TempDir;
 
 use crate::campaign::{Campaign, PROGRAMS_A_FILE};
 use crate::case::Case;
-use crate::settings::{Settings, processors};
 use crate::judge::{Failure, LIMIT_SECONDS, build, build_driver, verdicts_of};
 use crate::program::Program;
 use crate::random::Random;
+use crate::settings::{Settings, processors};
 use crate::{shrink, source};
 pub use distribution::Distribution;
 use distribution::LOSS;

@@ -66,7 +66,7 @@ impl Mover<'_> {
                     let (address, order) = self.consecutive(cluster, field, is_reversed);
                     let loaded = match values.both(mask, values.live_lanes()) {
                         Some(active) => {
-                            builder.load_lanes(address, 1, order(active), values.padding(field.ty))
+                            builder.masked_load(address, order(active), values.padding(field.ty))
                         }
                         None => builder.load(vector(field), address, 1),
                     };
@@ -123,7 +123,7 @@ impl Mover<'_> {
                     let (address, order) = self.consecutive(cluster, field, is_reversed);
                     let data = order(values.vector(field.value));
                     match values.both(mask, values.live_lanes()) {
-                        Some(active) => builder.store_lanes(data, address, 1, order(active)),
+                        Some(active) => builder.masked_store(data, address, order(active)),
                         None => builder.store(data, address, 1),
                     };
                 }

@@ -97,8 +97,8 @@ impl Walker<'_, '_> {
                 Term { poly: -&term.poly - 1, ..term }
             }
             Opcode::Xor => (operand(1).as_bits())
-            .and_then(|mask| self.flipped(operand(0), mask))
-            .or_else(|| self.flipped_parity(operand(0), operand(1)))?,
+                .and_then(|mask| self.flipped(operand(0), mask))
+                .or_else(|| self.flipped_parity(operand(0), operand(1)))?,
             Opcode::Shl => {
                 let term = self.term(operand(0));
                 let poly =
@@ -305,7 +305,8 @@ impl Walker<'_, '_> {
         let term = self.term(value);
         let (least, most) = self.algebra.interval(&term.poly);
         // Flipping all the bits that a number can have subtracts it from them.
-        if mask < LARGEST_GROUP && (mask + 1).is_power_of_two() && least >= 0 && most <= mask.into() {
+        if mask < LARGEST_GROUP && (mask + 1).is_power_of_two() && least >= 0 && most <= mask.into()
+        {
             return Some(Term { poly: -&term.poly + i128::from(mask), ..term });
         }
         let (low, high) = (mask.trailing_zeros(), 64 - mask.leading_zeros());

@@ -91,7 +91,12 @@ impl Walker<'_, '_> {
     }
 
     /// The value in `iteration` of a phi that alternates between `lower` and the next number.
-    pub(super) fn alternating(&mut self, start: &Term, lower: i128, iteration: &Poly) -> Option<Term> {
+    pub(super) fn alternating(
+        &mut self,
+        start: &Term,
+        lower: i128,
+        iteration: &Poly,
+    ) -> Option<Term> {
         let is_bit = self.need_bit(&(&start.poly - lower))?;
         let parity = self.parity_of(&(&start.poly - lower + iteration));
         Some(Term::exact(parity + lower).needing(&start.needs.and(&is_bit)))

@@ -3,9 +3,7 @@
 use heddle_llvm::{Loop, Opcode, Type, Value};
 
 use super::parities::lower_of_alternation;
-use super::{
-    Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Walker, incoming, is_integer, is_truth,
-};
+use super::{Edge, LONGEST_PERIOD, NeedKind, Needs, Term, Walker, incoming, is_integer, is_truth};
 use crate::algebra::{Condition, Definition, Poly, Symbol};
 
 /// How often a walk may correct its guess for one phi.
@@ -109,7 +107,9 @@ impl Walker<'_, '_> {
             let start = starts.reduce(|a, b| a.filter(|_| a == b)).flatten();
             let truth = match start.filter(|_| is_toggled(phi, this)) {
                 Some(start) => self.toggled_flag(start, &iteration),
-                None => self.lagging_flag(phi, start.and_then(Value::as_bits), counter, &first.poly),
+                None => {
+                    self.lagging_flag(phi, start.and_then(Value::as_bits), counter, &first.poly)
+                }
             };
             let truth = truth.unwrap_or_else(|| self.data_truth(phi));
             self.trace.truths.insert(phi, truth);

@@ -35,7 +35,8 @@ pub fn step_over(prover: &Prover, scop: &mut Scop) -> Result<bool, Error> {
                 continue;
             }
             let visited = counter * 2 + rest + (1 - idle as i64);
-            let stepped = |other| if other == depth { visited.clone() } else { Affine::counter(other) };
+            let stepped =
+                |other| if other == depth { visited.clone() } else { Affine::counter(other) };
             let busy = sides[1 - idle].iter().map(|it| it.map_affine(&|f| f.map_counters(stepped)));
             scop.statements.splice(body, busy.collect::<Vec<_>>());
             domains::simplify(prover, scop)?;
