@@ -12,6 +12,8 @@ pub const MOST_INSTRUCTIONS: usize = 12_000;
 #[derive(Default)]
 pub struct Admission {
     callees: HashMap<Function, Result<usize, Obstacle>>,
+    /// The callees whose bodies are being looked at.
+    open: HashSet<Function>,
 }
 
 /// The blocks of a region that are left out.
@@ -89,8 +91,10 @@ impl Admission {
         if let Some(&known) = self.callees.get(&callee) {
             return known;
         }
-        // A function that calls itself finds this entry.
-        self.callees.insert(callee, Err(Obstacle::Call));
+        // A function that may call itself is refused for good: inlining it would never end.
+        if !self.open.insert(callee) {
+            return *self.callees.entry(callee).or_insert(Err(Obstacle::Call));
+        }
         let blocks: Vec<Block> = callee.blocks().collect();
         let excluded = self.exclude(&blocks, &returns(callee));
         let size = match excluded.size {
@@ -98,8 +102,8 @@ impl Admission {
             size if size > MOST_INSTRUCTIONS => Err(Obstacle::TooLarge),
             size => Ok(size),
         };
-        self.callees.insert(callee, size);
-        size
+        self.open.remove(&callee);
+        *self.callees.entry(callee).or_insert(size)
     }
 }
 
