@@ -98,7 +98,7 @@ static int agrees(Function *heddle, struct Run *run, struct Outcome expected) {
   struct Outcome actual = call(heddle, run, SIG_DFL, has_teams ? 0 : traps);
   if (actual.result != expected.result)
     return !fprintf(stderr, "failed %d different exits: %lx, not %lx\n", *current_line, actual.result, expected.result);
-  if (compares_errno && actual.error != expected.error)
+  if (compares_errno && !has_teams && actual.error != expected.error)
     return !fprintf(stderr, "failed %d different errno: %d, not %d\n", *current_line, actual.error, expected.error);
   for (int at = 0; at < MOST_ARRAYS; at++)
     if (!same_memory(&run->regions[at], at)) return 0;

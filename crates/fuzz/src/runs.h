@@ -91,7 +91,7 @@ static void map(struct Region *region, const char *edge) {
   region->page_bytes = (bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
   char *start = mmap(0, region->page_bytes + 2 * FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   region->pages = start + FENCE_BYTES;
-  if (start == MAP_FAILED || mprotect(region->pages, region->page_bytes, PROT_READ | PROT_WRITE))
+  if (start == MAP_FAILED || (bytes && mprotect(region->pages, region->page_bytes, PROT_READ | PROT_WRITE)))
     give_up("cannot map a region");
   region->data = region->pages + (is(edge, "end") ? region->page_bytes - bytes : 0);
   region->expected = malloc(region->page_bytes);

@@ -9,5 +9,5 @@ mod library;
 mod team;
 
 pub use functions::{GENERATED, add_function, helper};
-pub use library::{allocate, errno_address, heap_functions, may_allocate, release};
+pub use library::{NONBLOCKING, allocate, errno_address, heap_functions, may_allocate, release};
 pub use team::{MOST_THREADS, available_threads, may_start_threads, run_team, yield_processor};

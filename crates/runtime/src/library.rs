@@ -6,6 +6,9 @@ use crate::helper;
 
 const HEAP: &str = include_str!("heap.ll");
 
+/// The attribute of a function that must neither allocate nor wait.
+pub const NONBLOCKING: &str = "heddle-nonblocking";
+
 /// Whether code from `function` may call [`allocate`].
 pub fn may_allocate(function: Function) -> bool {
     is_hosted(function) && reaches_all(function.module(), HEAP)
@@ -47,8 +50,8 @@ pub fn errno_address(builder: &Builder) -> Option<Value> {
 /// Whether the C library, if there is one, finds `errno` as glibc and musl do, and `function`
 /// is free to block in it.
 pub(crate) fn is_hosted(function: Function) -> bool {
-    const OBJECTIONS: [&str; 4] =
-        ["no-builtins", "no-builtin-malloc", "no-builtin-free", "sanitize_realtime"];
+    const OBJECTIONS: [&str; 5] =
+        ["no-builtins", "no-builtin-malloc", "no-builtin-free", "sanitize_realtime", NONBLOCKING];
     let triple = function.module().triple();
     !OBJECTIONS.iter().any(|key| function.has_attribute(key))
         && triple.contains("-linux")

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use heddle_plan::{Fold, Plan};
+use heddle_plan::{Fold, LoopKind, Plan};
 use heddle_scop::{Access, Element, Scop};
 
 use crate::oracle::{Step, position};
@@ -15,10 +15,10 @@ struct Copies<'a> {
     /// The last step that wrote each element.
     writers: HashMap<Element, &'a Step<'a>>,
     /// By the time at which a loop starts: the elements that the loop holds, each with the point
-    /// outside it whose register that is.
-    holders: HashMap<(&'a [i64], Element), &'a [i64]>,
+    /// of the register tile whose register that is.
+    holders: HashMap<(&'a [i64], Element), Vec<i64>>,
     /// By the same: the element in each register.
-    registers: HashMap<(&'a [i64], &'a [i64], &'a Access), Element>,
+    registers: HashMap<(&'a [i64], Vec<i64>, &'a Access), Element>,
     /// By the time of its private loops: the element in each place of a temporary.
     places: HashMap<(&'a [i64], Element), Element>,
 }
@@ -60,16 +60,21 @@ impl<'a> Copies<'a> {
     fn holds_alone(&mut self, step: &'a Step<'a>) -> bool {
         let mut is_alone = true;
         for (level, outer) in step.loops.iter().enumerate().filter(|it| !it.1.held.is_empty()) {
-            let (start, point) = (step.start_of(level), &step.rows[..level]);
+            let sides = (0..level).filter(|&it| step.loops[it].kind != LoopKind::Serial);
+            let point: Vec<i64> = sides.map(|it| step.rows[it]).collect();
+            let start = step.start_of(level);
             for access in self.scop[step.instance.statement].accesses() {
                 let Some(element) = self.element(step, access) else { continue };
                 let mut own =
                     outer.held.iter().filter(|it| it.statements.contains(&step.instance.statement));
                 if own.any(|held| held.access == *access) {
+                    is_alone &= *self
+                        .registers
+                        .entry((start, point.clone(), access))
+                        .or_insert(element.clone())
+                        == element;
                     is_alone &=
-                        *self.registers.entry((start, point, access)).or_insert(element.clone())
-                            == element;
-                    is_alone &= *self.holders.entry((start, element)).or_insert(point) == point;
+                        *self.holders.entry((start, element)).or_insert(point.clone()) == point;
                 } else {
                     is_alone &= !self.holders.contains_key(&(start, element));
                 }

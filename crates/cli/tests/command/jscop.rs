@@ -14,7 +14,7 @@ __attribute__((noinline)) void sweep(struct grids *g, long step) {
       g->to[(i + 1) * step + j] = g->to[i * step + j] + g->from[i * step + j];
 }
 double from[64], to[72];
-int main(void) {
+__attribute__((optnone)) int main(void) {
   for (int i = 0; i < 64; i++) from[i] = i;
   struct grids g = {3, 5, from, to};
   sweep(&g, 8);

@@ -47,7 +47,7 @@ fn exported(flat: &[(&str, &str)], square: &[(&str, &str)], optimizer: &str) -> 
            for (int i = 0; i < 3 * 4096; i++) sum += x[i / 4096][i % 4096] * (i % 13 + 1);
            printf(\"%a\\n\", sum);
          }}
-         int main(void) {{
+         __attribute__((optnone)) int main(void) {{
            for (int i = 0; i < 3 * 4096; i++) x[i / 4096][i % 4096] = i % 11 + 1;
            {calls}
          }}"

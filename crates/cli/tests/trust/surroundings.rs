@@ -92,6 +92,8 @@ fn nothing_is_called_that_the_file_shadows_or_forbids() {
     let promise =
         "void multiply(long, const double *, const double *, double *) [[clang::nonblocking]];";
     assert_eq!(code(promise), (false, false));
+    assert_eq!(code("void tick(void) __attribute__((nonallocating));"), (false, false));
+    assert_eq!(code("// Overlaps with nonblocking messages."), (true, true));
 }
 
 #[test]

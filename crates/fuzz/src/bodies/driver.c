@@ -1,6 +1,9 @@
 // Calls the kernel that the argument names on many sizes, placements and kinds of data, and prints
 // a digest of all that each call leaves behind.
 
+// Only the kernels are worth the time of the optimizer.
+#pragma clang optimize off
+
 enum Placement { AGAINST_END, AGAINST_START, CLOSE_TOGETHER };
 enum { ARENA = 1 << 20 };
 

@@ -31,4 +31,7 @@ ENTRY int omp_get_thread_num(void), omp_get_num_threads(void), sched_yield(void)
 static int turn;
 __attribute__((noinline, unused)) static void await_turn(void) { while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != omp_get_thread_num()) sched_yield(); }
 __attribute__((noinline, unused)) static void pass_turn(void) { __atomic_store_n(&turn, (omp_get_thread_num() + 1) % omp_get_num_threads(), __ATOMIC_RELEASE); }
+#else
+#define await_turn()
+#define pass_turn()
 #endif

@@ -241,6 +241,8 @@ impl Walker<'_, '_> {
         right: Value,
         never_wraps: bool,
     ) -> Option<Term> {
+        // A larger factor is no stride, as in a random number generator, and soon overflows the model.
+        let largest = 1 << width(left.ty()).min(56);
         let [left, right] = [left, right].map(|operand| {
             let term = self.term(operand);
             if opcode == Opcode::Mul { self.settled(term) } else { term }
@@ -252,7 +254,7 @@ impl Walker<'_, '_> {
                 left.poly
                     .magnitude()
                     .checked_mul(right.poly.magnitude())
-                    .filter(|&p| p < 1 << 100)?;
+                    .filter(|&p| p <= largest)?;
                 &left.poly * &right.poly
             }
         };

@@ -59,13 +59,13 @@ impl Silencer {
 /// The same truth value, for a branch behind which LLVM must not learn that it holds. It would
 /// drop the silencing there, and its vectorizer would then drop the branch.
 pub(super) fn disguise(builder: &Builder, truth: Value) -> Value {
-    let never = builder.cast(Cast::Trunc, hidden(builder, Type::Float, 0), Type::BOOL);
+    let never = builder.cast(Cast::Trunc, hidden(builder, Type::Float, Padding::Nan), Type::BOOL);
     builder.binary(heddle_scop::Binary::Xor, truth, never)
 }
 
 fn pad(builder: &Builder, value: Value, runs: Value, padding: Padding) -> Value {
     let ty = value.ty().scalar;
-    let filler = hidden(builder, ty, padding.bits(ty));
+    let filler = hidden(builder, ty, padding);
     let bits = builder.cast(Cast::Bitcast, value, filler.ty().scalar);
     let padded = match padding {
         Padding::Nan => builder.or(bits, builder.select(runs, filler.ty().zero(), filler)),
@@ -74,10 +74,16 @@ fn pad(builder: &Builder, value: Value, runs: Value, padding: Padding) -> Value 
     builder.cast(Cast::Bitcast, padded, ty)
 }
 
-/// An integer as wide as `ty`, with these bits.
-fn hidden(builder: &Builder, ty: Type, bits: u64) -> Value {
+/// An integer as wide as `ty`, with the bits of `padding`. LLVM knows the class of a hidden number,
+/// and so all the bits of a zero. That is therefore made from the lowest bit of a NaN.
+fn hidden(builder: &Builder, ty: Type, padding: Padding) -> Value {
     builder.at_entry(|| {
-        let number = builder.unary(Operation::Opaque, Value::Constant(bits, program::Type::of(ty)));
-        builder.cast(Cast::Bitcast, number, Type::Integer(8 * ty.bytes() as u32))
+        let nan = Value::Constant(Padding::Nan.bits(ty), program::Type::of(ty));
+        let nan = builder.unary(Operation::Opaque, nan);
+        let bits = builder.cast(Cast::Bitcast, nan, Type::Integer(8 * ty.bytes() as u32));
+        match padding {
+            Padding::Nan => bits,
+            Padding::Zero => builder.and(bits, bits.ty().number(1)),
+        }
     })
 }

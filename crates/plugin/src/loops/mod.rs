@@ -12,6 +12,7 @@ mod lanes;
 mod machine;
 mod marks;
 mod nest;
+mod nonblocking;
 mod pragmas;
 mod recording;
 mod sequences;
@@ -43,13 +44,13 @@ const DEFERRED: &str = "heddle-deferred";
 
 /// Optimizes the nests of every function, and returns whether anything changed.
 pub fn run(module: Module, analyses: Analyses, options: &Options) -> bool {
-    optimize(module, module.functions(), analyses, options)
+    let functions = with_loops(module, analyses);
+    optimize(module, functions, analyses, options)
 }
 
 /// Marks the functions whose nests wait for the link.
 pub fn defer(module: Module, analyses: Analyses) -> bool {
-    let mut functions = module.functions();
-    functions.retain(|&it| is_candidate(it) && !analyses.loops(it).top_level().is_empty());
+    let functions = with_loops(module, analyses);
     let mark = module.context().string_attribute(DEFERRED, "");
     for &function in &functions {
         function.add_attribute(Place::Function, mark);
@@ -63,6 +64,14 @@ pub fn run_deferred(module: Module, analyses: Analyses, options: &Options) -> bo
     let mut functions = module.functions();
     functions.retain(|function| function.has_attribute(DEFERRED));
     !functions.is_empty() && optimize(module, functions, analyses, options)
+}
+
+/// The functions to optimize, with a note of what their source forbids.
+fn with_loops(module: Module, analyses: Analyses) -> Vec<Function> {
+    let mut functions = module.functions();
+    functions.retain(|&it| is_candidate(it) && !analyses.loops(it).top_level().is_empty());
+    nonblocking::mark(module, &functions);
+    functions
 }
 
 fn optimize(

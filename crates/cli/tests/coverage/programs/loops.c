@@ -81,7 +81,7 @@ KERNEL void run_time_step(int h, int w, int s, int k, float *out, const float *i
 }
 
 KERNEL void red_black(int n, int sweeps, double *u) {
-  for (int t = 0; t < sweeps; t++) // rejected: bound is not affine
+  for (int t = 0; t < sweeps; t++) // fast
     for (int colour = 0; colour < 2; colour++)
       for (int i = 1; i < n - 1; i++)
         for (int j = 1 + (i + colour) % 2; j < n - 1; j += 2)
