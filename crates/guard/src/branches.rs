@@ -3,6 +3,7 @@
 use heddle_dispatch::Level;
 use heddle_lift::{Lifted, Step};
 use heddle_llvm::{Block, IntPredicate, Opcode, Value};
+use heddle_runtime::{FASTER_WHEN_TIMED, Race};
 use heddle_scop::{Affine, Threshold, Variable};
 use heddle_versions::{Gate, Node, Test};
 
@@ -22,6 +23,7 @@ pub(crate) fn build(
     reading: &Reading,
     site: &Site,
     exits: &Exits,
+    race: Option<&Race>,
     start: Block,
     next: Option<Block>,
 ) -> bool {
@@ -36,6 +38,11 @@ pub(crate) fn build(
     let (before, after) = lifted.steps.split_at(steps_before_gate(lifted, &tree.gate));
     tests.assume(before);
     tests.pass_gate();
+    if let Some((race, work)) = race.zip(tests.guard.work) {
+        tests.fail_to(exits.failure(|| FASTER_WHEN_TIMED.into()));
+        tests.guard.require(race.start(&tests.guard.builder, work));
+        tests.guard.branch();
+    }
     tests.assume(after);
     tests.fail_to(next.unwrap_or_else(|| exits.failure(|| describe::NO_OVERFLOW.into())));
     let call = Call::prepare(&mut tests.guard, lifted, reading.leaves[0].0);

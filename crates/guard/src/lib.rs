@@ -16,6 +16,7 @@ mod probes;
 
 use heddle_lift::Lifted;
 use heddle_llvm::{Block, Builder, DebugLocation, Function, Value};
+use heddle_runtime::Race;
 use heddle_versions::{Sample, Tree};
 
 pub use attributes::allow_side_effects;
@@ -46,6 +47,16 @@ pub struct Site<'a> {
     pub counting: Counting<'a>,
     /// Where the nest is in the source.
     pub location: Option<DebugLocation>,
+    /// Present if the versions must prove faster than the original when both are timed.
+    pub timing: Option<Timing>,
+}
+
+/// What a race between the versions and the original needs.
+pub struct Timing {
+    /// The greatest that is predicted.
+    pub speedup: f64,
+    /// The blocks from which the original reaches the end of the nest.
+    pub last_blocks: Vec<Block>,
 }
 
 /// The first of the blocks that nothing leads to yet. A panic deletes them, since LLVM would crash
@@ -68,10 +79,13 @@ pub fn install(readings: &[Reading], site: &Site) -> bool {
         readings.iter().map(|_| header.function().append_block("heddle.guard")).collect();
     let draft = Draft(starts[0]);
     let exits = Exits::new(nest, site);
-    let mut has_effects = !site.counting.places.is_empty();
+    let race = site.timing.as_ref().and_then(|it| Race::new(header.function(), it.speedup));
+    let mut has_effects = !site.counting.places.is_empty() || race.is_some();
     for (index, reading) in readings.iter().enumerate() {
         let next = starts.get(index + 1).copied();
-        has_effects |= branches::build(reading, site, &exits, starts[index], next);
+        // A later reading is reached through the first.
+        let race = race.as_ref().filter(|_| index == 0);
+        has_effects |= branches::build(reading, site, &exits, race, starts[index], next);
     }
     std::mem::forget(draft);
 
@@ -94,6 +108,11 @@ pub fn install(readings: &[Reading], site: &Site) -> bool {
         |user: &Value| user.intrinsic_name().is_some_and(|name| name.starts_with("llvm.lifetime."));
     for local in readings.iter().flat_map(|reading| &reading.lifted.locals) {
         local.users().into_iter().filter(is_mark).for_each(Value::erase);
+    }
+    if let Some((race, timing)) = race.zip(site.timing.as_ref()) {
+        let builder = Builder::at_end(exits.done);
+        builder.set_location(site.location);
+        race.finish(&[&timing.last_blocks[..], &[exits.done]].concat(), nest.end, &builder);
     }
     has_effects
 }

@@ -22,6 +22,7 @@ Function *heddle_duplicate_function(Function *F) {
 void heddle_drop_body(Function *F) { F->dropAllReferences(); }
 
 void heddle_move_in_front_of(Instruction *I, Instruction *Next) { I->moveBefore(*Next->getParent(), Next->getIterator()); }
+void heddle_drop_poison_flags(Instruction *I) { I->dropPoisonGeneratingFlags(); }
 BasicBlock *heddle_cut_block_at(Instruction *I) { return I->getParent()->splitBasicBlock(I->getIterator()); }
 
 uint64_t heddle_known_bytes(Value *Pointer, Module *M) {

@@ -13,6 +13,7 @@ unsafe extern "C" {
     fn heddle_move_in_front_of(instruction: Value, next: Value);
     fn heddle_cut_block_at(instruction: Value) -> Block;
     fn heddle_known_bytes(pointer: Value, module: Module) -> u64;
+    fn heddle_drop_poison_flags(instruction: Value);
     fn heddle_address_escapes(pointer: Value) -> bool;
 }
 
@@ -96,6 +97,11 @@ impl Value {
     pub fn address_escapes(self) -> bool {
         assert!(self.is_instruction() && self.ty().is_pointer());
         unsafe { heddle_address_escapes(self) }
+    }
+
+    /// Takes from an instruction its promises not to wrap.
+    pub fn drop_poison_flags(self) {
+        unsafe { heddle_drop_poison_flags(self.instruction()) }
     }
 
     /// Makes a load or a store volatile, and returns it.

@@ -1,4 +1,4 @@
-//! Shows developers what the cost model predicts. Only a debug build listens to `HEDDLE_TRACE`.
+//! Shows developers what the cost model predicts.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ pub(crate) enum Detail {
 pub(crate) fn trace(detail: Detail, text: impl FnOnce() -> String) {
     static LEVELS: LazyLock<u8> =
         LazyLock::new(|| std::env::var("HEDDLE_TRACE").map_or(0, |it| it.parse().unwrap_or(1)));
-    if cfg!(debug_assertions) && *LEVELS >= detail as u8 {
+    if *LEVELS >= detail as u8 {
         eprintln!("{}", text());
     }
 }

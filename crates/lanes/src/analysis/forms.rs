@@ -161,7 +161,7 @@ impl<'a> Forms<'a> {
         }
         let is_invariant = self.iteration.is_invariant(value);
         let second = (value.operand_count() == 2).then(|| value.operand(1).as_int()).flatten();
-        let shift = second.filter(|it| (0..48).contains(it)).map(|it| 1 << it).ok_or(None);
+        let shift = second.filter(|it| (0..48).contains(it)).map(|it| 1_i64 << it).ok_or(None);
         let first = || value.operand(0);
         match opcode {
             Add | Sub | Or if opcode != Or || value.is_disjoint_or() => {
@@ -173,7 +173,10 @@ impl<'a> Forms<'a> {
             // The guard has this product at hand, and need not multiply it out.
             Mul if is_invariant && second.is_none() => Err(None),
             Mul | Shl => {
-                let left = self.of(first());
+                let mut left = self.of(first());
+                if opcode == Shl {
+                    left = left.in_low_bits(value.ty().bits().saturating_sub(shift?.ilog2()));
+                }
                 let right = match opcode {
                     Mul => self.of(value.operand(1)),
                     _ => Form { poly: Poly::constant(shift?), is_exact: true, ..Form::default() },
@@ -196,7 +199,10 @@ impl<'a> Forms<'a> {
             GetElementPtr => self.address(value),
             _ if is_invariant => Err(None),
             Trunc | Freeze | PtrToInt => {
-                let form = self.of(first());
+                let mut form = self.of(first());
+                if opcode == Trunc {
+                    form = form.in_low_bits(value.ty().bits());
+                }
                 Ok(Form { is_exact: false, base: form.base.filter(|_| opcode == Freeze), ..form })
             }
             // LLVM spells the extension of a truncated value as a mask, or as two shifts.
@@ -204,7 +210,8 @@ impl<'a> Forms<'a> {
                 mask >= i32::MAX.into() && mask & mask.wrapping_add(1) == 0
             }) =>
             {
-                self.of(first()).within(0, second.unwrap_or_default())
+                let mask = second.unwrap_or_default();
+                self.of(first()).in_low_bits(mask.count_ones()).within(0, mask)
             }
             AShr | LShr => {
                 let (form, most) = (self.of(first()), i64::MAX >> (64 - value.ty().bits()));
@@ -294,6 +301,15 @@ impl Form {
             needs: self.needs,
             choice: self.choice.or(other.choice),
         }
+    }
+
+    /// The simplest form with the same low `bits`. Where only those matter, LLVM may have cleared
+    /// the others in a constant, so that -3 reads as 4294967293.
+    fn in_low_bits(self, bits: u32) -> Self {
+        // In a narrow type, a large constant is likely to be meant as it is.
+        let unused = 64 - bits.max(31);
+        let poly = self.poly.map_factors(|factor| factor << unused >> unused);
+        Self { is_exact: self.is_exact && poly == self.poly, poly, ..self }
     }
 
     /// The same form, with a test that it lies in a range. Data cannot be tested in advance.

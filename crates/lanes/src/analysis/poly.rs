@@ -101,6 +101,10 @@ impl Poly {
         self.0.values().fold(0, |so_far, factor| gcd(so_far, factor.unsigned_abs())) as i64
     }
 
+    pub fn map_factors(&self, change: impl Fn(i64) -> i64) -> Self {
+        self.terms().map(|(monomial, factor)| (monomial.clone(), change(factor))).collect()
+    }
+
     /// The quotient, if it is exact.
     pub fn divided(&self, divisor: i64) -> Option<Self> {
         let terms = self.terms().map(|(monomial, factor)| (monomial.clone(), factor / divisor));

@@ -135,6 +135,7 @@ impl<'a> Group<'a> {
             machine,
             sink: frame.sink,
             indices: RefCell::default(),
+            prefetched: RefCell::default(),
         };
         let library = Library { values, locals, errno: frame.errno.as_ref() };
         for phi in

@@ -6,6 +6,7 @@ use heddle_llvm::{
     Analyses, Block, Builder, DebugLocation, Function, IntPredicate, Loop, Opcode, Place,
     Temporary, Value,
 };
+use heddle_runtime::Race;
 
 use super::prologue::Prologue;
 use super::{Progress, allocates, field, generate, record_type, tracks_errno};
@@ -33,6 +34,8 @@ pub struct Site<'a> {
     pub location: Option<DebugLocation>,
     /// The place under which its runs are counted, if they are.
     pub counted_as: Option<&'a str>,
+    /// Whether the lanes must prove faster than the original when both are timed.
+    pub races: bool,
 }
 
 /// Whether the lanes may run the last iteration too: they leave no scratch array, and what is
@@ -69,6 +72,13 @@ fn latch_exit(of: Loop) -> Option<Block> {
     of.latch()?.successors().into_iter().find(|&it| !of.contains(it))
 }
 
+/// The edge on which the loop ends if nothing unusual happens.
+fn usual_exit(of: Loop) -> Option<(Vec<Block>, Block)> {
+    let from = if latch_exit(of).is_some() { of.latch()? } else { of.header() };
+    let exit = from.successors().into_iter().find(|&it| !of.contains(it))?;
+    exit.can_split_edge_from(from).then(|| (vec![from], exit))
+}
+
 fn next_values(body: &Body, of: Loop) -> Vec<Value> {
     let next = |phi: Value| {
         phi.incoming().into_iter().find(|it| of.contains(it.1)).expect("it is a loop").0
@@ -86,6 +96,7 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
     let (header, caller) = (site.of.header(), site.of.header().function());
     let (exit, next_values) = (latch_exit(site.of), next_values(body, site.of));
     let latch = site.of.latch().expect("it has one latch");
+    let mut timed_exit = usual_exit(site.of).filter(|_| site.races);
     // The lanes have no marks of where a shared local variable lives, so it must live throughout.
     let locals = body
         .iteration
@@ -121,17 +132,20 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
         builder.br(declined);
         block
     };
+    let speedup = versions[0].plan.speedup();
+    let race = timed_exit.as_ref().and_then(|_| Race::new(caller, speedup));
     if site.counted_as.is_some() {
         prologue.require(counters::allows_fast_paths(builder));
         prologue.branch(decline(""));
     }
     let least = versions.iter().map(|it| it.plan.least_trips).max().expect("there is a version");
-    prologue.require_that(
-        IntPredicate::Sge,
-        prologue.count(finishes).iterations,
-        prologue.number(least),
-    );
+    let iterations = prologue.count(finishes).iterations;
+    prologue.require_that(IntPredicate::Sge, iterations, prologue.number(least));
     prologue.branch(decline(&crate::describe::least_trips(least)));
+    if let Some(race) = &race {
+        prologue.require(race.start(builder, iterations));
+        prologue.branch(decline(heddle_runtime::FASTER_WHEN_TIMED));
+    }
     for (version, function) in versions.iter().zip(functions) {
         let otherwise = caller.append_block("");
         version.wider.iter().for_each(|wider| prologue.require(wider.level.is_supported(builder)));
@@ -172,14 +186,19 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
             builder.cond_br(is(Progress::All, progress), finished, resume);
             Builder::at_end(finished).br(exit);
             deliver(&next_values, &results, site.of, [latch, finished], exit);
+            timed_exit.iter_mut().for_each(|(from, _)| from.push(finished));
         }
         None => _ = builder.br(resume),
     }
     if site.counted_as.is_some()
+        || race.is_some()
         || tracks_errno(body)
         || versions.iter().any(|it| allocates(body, &it.plan))
     {
         heddle_guard::allow_side_effects(caller);
+    }
+    if let Some((race, (from, exit))) = race.zip(timed_exit) {
+        race.finish(&from, exit, builder);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use heddle_llvm::{Builder, IntPredicate, Opcode, Type, Value};
 use heddle_machine::Machine;
 
@@ -10,10 +10,12 @@ use super::locals::{Locals, Variable};
 use super::prologue::widen;
 use super::scratch::Origins;
 use super::values::{Mask, Values};
-use crate::analysis::Poly;
+use crate::analysis::{Poly, StreamId};
 use crate::plan::{Cluster, Field, Movement, Piece, WIDEST_CLUSTER, lane_stride};
 
 const ZEROS: &str = "heddle.zeros";
+/// About what one stream moves while a miss is served.
+const PREFETCH_BYTES: i64 = 8 * heddle_machine::LINE_BYTES;
 
 pub struct Mover<'a> {
     pub values: &'a Values<'a>,
@@ -24,6 +26,7 @@ pub struct Mover<'a> {
     pub sink: Value,
     /// The indices that this block has put where scalar code can read them.
     pub indices: RefCell<HashMap<Poly, Variable>>,
+    pub prefetched: RefCell<HashSet<StreamId>>,
 }
 
 impl Mover<'_> {
@@ -62,6 +65,9 @@ impl Mover<'_> {
                 });
             }
             Movement::Consecutive { is_reversed } => {
+                if mask.is_some() {
+                    self.prefetch(cluster, is_reversed);
+                }
                 for field in &cluster.fields {
                     let (address, order) = self.consecutive(cluster, field, is_reversed);
                     let loaded = match values.both(mask, values.live_lanes()) {
@@ -174,6 +180,19 @@ impl Mover<'_> {
                     }
                 }
             }
+        }
+    }
+
+    /// A masked load waits for its mask, and so for the loads before it. Their misses would add up.
+    fn prefetch(&self, cluster: &Cluster, is_reversed: bool) {
+        let builder = self.values.builder;
+        let is_along_rows = !self.values.body.control.has_inner_loops();
+        if is_along_rows && self.prefetched.borrow_mut().insert(cluster.stream) {
+            let ahead = if is_reversed { -PREFETCH_BYTES } else { PREFETCH_BYTES };
+            let address = self.at(self.origin(cluster), cluster.fields[0].offset + ahead);
+            let [read, keep, data] =
+                [0, 3, 1].map(|it| builder.context().int_type(32).const_int(it));
+            builder.intrinsic("llvm.prefetch", &[address.ty()], &[address, read, keep, data]);
         }
     }
 

@@ -9,6 +9,7 @@ mod admit;
 mod extract;
 mod hoist;
 mod simplify;
+mod sums;
 mod transfers;
 
 use heddle_llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Temporary, Value};
@@ -58,6 +59,7 @@ impl Iteration {
         let mut iteration = extract::extract(of, analyses, admission)?;
         iteration.has_callees = simplify::simplify(&iteration, admission, fuses)?;
         hoist::hoist(&iteration)?;
+        sums::isolate(&iteration);
         Ok(iteration)
     }
 

@@ -169,6 +169,12 @@ impl<'a> Costs<'a> {
                     let is_store = matches!(step, Step::Store(_));
                     let is_whole = !is_masked && !is_partial && cluster.case.is_empty();
                     self.price_movement(&mut tally, cluster, is_store, is_whole);
+                    if is_partial && !is_store {
+                        // The spare lanes repeat the first.
+                        let (bytes, fields) =
+                            (cluster.fields[0].bytes, cluster.fields.len() as f64);
+                        tally.add(Work::Shuffle, bytes, lanes, fields);
+                    }
                     let moving = body.memory[cluster.stream].position.split(|it| body.varies(it)).0;
                     let is_indexed = lane_stride(body, &moving).is_none();
                     let is_scattered =

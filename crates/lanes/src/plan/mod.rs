@@ -53,6 +53,16 @@ pub struct Account {
 }
 
 impl Plan {
+    /// What it was made for.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The predicted gain over scalar code.
+    pub fn speedup(&self) -> f64 {
+        self.scalar_cycles / self.cycles
+    }
+
     /// The best plan for `machine`. Under `force` it runs at any length and density.
     pub(crate) fn best(body: &Body, steps: &Steps, machine: &Machine, force: bool) -> Self {
         let sizes = body.memory.accesses.iter().filter(|it| body.shapes.varies(it.instruction));
@@ -65,8 +75,7 @@ impl Plan {
         widths
             .retain(|&lanes| lanes <= if body.control.has_inner_loops() { 16 } else { MOST_LANES });
         widths.dedup();
-        let plans =
-            widths.into_iter().flat_map(|lanes| Self::variants(body, steps, machine, lanes));
+        let plans = widths.into_iter().map(|lanes| Self::of_width(body, steps, machine, lanes));
         // More lanes need more registers, and more code must earn its place too.
         let best =
             plans.reduce(|best, other| if other.cycles < 0.9 * best.cycles { other } else { best });
@@ -83,7 +92,7 @@ impl Plan {
         }
     }
 
-    fn variants(body: &Body, steps: &Steps, machine: &Machine, lanes: i64) -> Vec<Self> {
+    fn of_width(body: &Body, steps: &Steps, machine: &Machine, lanes: i64) -> Self {
         let plain = machine.plain();
         let [whole, partial] =
             [false, true].map(|it| Costs::new(body, steps, [&plain, machine], lanes, it));
@@ -91,9 +100,7 @@ impl Plan {
         let ([scalar, whole_cycles], [_, partial_cycles]) =
             (whole.totals(typical), partial.totals(typical));
         let size: usize = steps.of.iter().map(Vec::len).sum();
-        let kinds = [(true, false), (false, true), (true, true)].into_iter();
-        let kinds = kinds.filter(|&kind| kind != (true, true) || size <= MOST_STEPS_FOR_TWO);
-        let plan = |(has_whole_groups, has_partial): (bool, bool)| {
+        let plan = |has_whole_groups: bool, has_partial: bool| {
             let (costs, group) =
                 if has_whole_groups { (&whole, whole_cycles) } else { (&partial, partial_cycles) };
             let trips = body.constant_trips().map_or(TYPICAL_TRIPS, |trips| trips as f64);
@@ -126,7 +133,11 @@ impl Plan {
                 scalar_cycles: scalar,
             }
         };
-        kinds.map(plan).collect()
+        let is_small = size <= MOST_STEPS_FOR_TWO;
+        let (without_tail, with_tail) = (plan(true, false), plan(is_small, true));
+        // A second copy of the body must earn its place.
+        let margin = if is_small { 0.9 } else { 1.0 };
+        if with_tail.cycles < margin * without_tail.cycles { with_tail } else { without_tail }
     }
 }
 

@@ -39,7 +39,7 @@ struct Uses {
     written: Vec<Affine>,
     read: Vec<Affine>,
     bounds: Vec<Affine>,
-    /// The parameters that bound the outer loops whose counters are in its bounds.
+    /// The parameters that bound the outer loops whose counters are in its bounds, if it is clipped.
     outer_sizes: BTreeSet<Variable>,
 }
 
@@ -59,9 +59,11 @@ impl Uses {
         let is_followed =
             |outer: usize| outer < depth && bounds.iter().any(|it| it.slope(outer) != 0);
         let is_outer = |bound: &&Affine| side(bound).is_some_and(|(own, _)| is_followed(own));
+        let is_clipped = body.iter().any(|it| it.domain.iter().filter(is_own).count() > 2);
+        let outer_bounds = body[0].domain.iter().filter(is_outer).filter(|_| is_clipped);
         Self {
             depth,
-            outer_sizes: body[0].domain.iter().filter(is_outer).flat_map(sizes).collect(),
+            outer_sizes: outer_bounds.flat_map(sizes).collect(),
             written: positions(body.iter().flat_map(Statement::writes).collect()),
             read: positions(body.iter().flat_map(Statement::reads).map(|read| read.1).collect()),
             bounds,

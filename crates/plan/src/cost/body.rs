@@ -1,7 +1,7 @@
 //! The statements between two loop headers: what one iteration costs, whole and at an edge.
 
 use heddle_machine::{Machine, Work};
-use heddle_scop::{Access, Operation, StatementId, ValueId};
+use heddle_scop::{Access, Node, Operation, StatementId, ValueId};
 
 use super::accesses::Use;
 use super::builder::Builder;
@@ -295,6 +295,16 @@ impl<'a> Builder<'a> {
                 _ => {
                     let timing = self.operation(statement, node, lanes);
                     timing.into_iter().for_each(|timing| tally.pressure.add(timing, copies));
+                    // A scalar result reaches the lanes by a shuffle, and an integer first by a move.
+                    let spreads = |(user, node): (ValueId, &Node)| {
+                        node.operands.contains(&value) && shape.copies(profile.varies(user)).1 > 1
+                    };
+                    if lanes == 1 && statement.values.iter().any(spreads) {
+                        let steps = if node.ty.is_floating() { 1.0 } else { 2.0 };
+                        tally
+                            .pressure
+                            .add(self.machine.timing(Work::Shuffle, 8, 2), steps * copies);
+                    }
                 }
             }
         }

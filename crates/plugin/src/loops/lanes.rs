@@ -78,6 +78,9 @@ impl Optimizer<'_> {
         }
         versions.reverse();
         let best = &versions.first().ok_or(reason)?.plan;
+        if !options.force && self.inner_loops_gain_more(of, best, &given) {
+            return Err("the loops inside it gain more by themselves".into());
+        }
         if function.context().wants_remarks() {
             let note = format!(
                 "in lanes, an iteration is predicted to take {:.1} cycles, against {:.1}:\n{}",
@@ -99,10 +102,31 @@ impl Optimizer<'_> {
         let place = options.counts_runs().then(|| source.place());
         candidate.install(
             &versions,
-            &Site { of, location: source.location, counted_as: place.as_deref() },
+            &Site {
+                of,
+                location: source.location,
+                counted_as: place.as_deref(),
+                races: !options.force,
+            },
         );
         marks::mark_as_fallback(of);
         Ok(verdict)
+    }
+
+    /// Whether every innermost loop of `of` would gain as much in its own lanes as `outer` does.
+    /// Those walk memory in the order of the source.
+    fn inner_loops_gain_more(&mut self, of: Loop, outer: &Plan, given: &Machine) -> bool {
+        let mut innermost = marks::with_inner(of);
+        innermost.retain(|it| *it != of && it.children().is_empty());
+        let gains_more = |inner: Loop| {
+            let candidate = Candidate::of(inner, self.analyses, &mut self.lanes.admission, given);
+            candidate.is_ok_and(|candidate| {
+                let plan = candidate.plan(outer.machine(), false);
+                candidate.constant_trips().is_none_or(|trips| trips > plan.least_trips)
+                    && plan.speedup() >= outer.speedup()
+            })
+        };
+        !innermost.is_empty() && innermost.into_iter().all(gains_more)
     }
 
     /// Why `plan` is not worth its code. It must also take fewer cycles than `most`.

@@ -1,7 +1,7 @@
 //! One nest's way through lifting, planning, checking and emitting.
 
 use heddle_dispatch::Wider;
-use heddle_guard::{Counting, Reading};
+use heddle_guard::{Counting, Reading, Timing};
 use heddle_isl::Context;
 use heddle_lift::{Lifted, Promises, Rejection, Survey};
 use heddle_llvm::{Analyses, Function, Loop, RemarkKind, Value};
@@ -88,7 +88,7 @@ impl Nest<'_> {
         let code: Vec<Code> = [first_code].into_iter().chain(general_code).collect();
         let readings = [&first].into_iter().chain(&general).zip(code.iter().map(|it| &it.reading));
         let verdict = summary::verdict(self.source, &readings.collect::<Vec<_>>());
-        self.install(code);
+        self.install(code, self.timing(&first).filter(|_| !is_imported));
         Ok(verdict)
     }
 
@@ -260,7 +260,19 @@ impl Nest<'_> {
         )
     }
 
-    fn install(&self, code: Vec<Code>) {
+    /// What the race against the original needs, if there is to be one.
+    fn timing(&self, versions: &Versions) -> Option<Timing> {
+        let end = versions.lifted.end;
+        let following = self.analyses.loops(self.function()).loop_of(end);
+        let following = following.filter(|it| it.header() == end);
+        let mut last_blocks = end.predecessors();
+        last_blocks.retain(|&block| following.is_none_or(|it| !it.contains(block)));
+        let speedup = versions.leaves.iter().map(|it| it.0.version.speedup).fold(1.0, f64::max);
+        let can_split = last_blocks.iter().all(|&block| end.can_split_edge_from(block));
+        (can_split && !self.options.force).then_some(Timing { speedup, last_blocks })
+    }
+
+    fn install(&self, code: Vec<Code>, timing: Option<Timing>) {
         let (function, options) = (self.function(), self.options);
         let sources =
             [self.source].into_iter().chain(self.followers.iter().map(|(_, source)| source));
@@ -271,6 +283,7 @@ impl Nest<'_> {
             heap: self.may_allocate(),
             counting: Counting { places: &places, is_in_fallback: self.is_in_fallback },
             location: self.anchor().location(),
+            timing,
         };
         let threads = code.iter().any(|it| it.threads);
         let allocates = code.iter().any(|it| it.allocates);

@@ -1,0 +1,74 @@
+//! A race between a fast path and its original, for what no model can know at compile time: which
+//! cache holds the data, and how well the original's branches are predicted.
+//!
+//! Both give the same bits, so either may run. Amounts of work that differ by a factor of four have
+//! separate races. The two take turns, and each pair of runs votes with the share of time that the
+//! fast path saved, cut to a half against interrupts. A lead of two and a half such votes decides,
+//! or else the sum of 32.
+//!
+//! Trying the original must not cost much of the gain. So a race starts late, and while the fast
+//! path saves a quarter, each pair waits until the runs have tripled. A fast path that has won is
+//! never timed again. One that has lost gets another chance after 32 times the time of its races.
+
+use heddle_llvm::{Block, Builder, Function, IntPredicate, Linkage, Value};
+
+use crate::helper;
+use crate::library::is_hosted;
+
+const SOURCE: &str = include_str!("race.ll");
+/// The sizes of `race.ll`'s sixteen races and of its ticket, in words.
+const RACE_WORDS: u64 = 16 * 8;
+const TICKET_WORDS: u64 = 4;
+/// The first run of the original is expected to add this share to the time so far.
+const SHARE_OF_A_TRIAL: f64 = 0.125;
+
+/// What `--count-runs` says where the original has run because of a race.
+pub const FASTER_WHEN_TIMED: &str = "it is faster than the original when both are timed";
+
+/// The race of one loop or nest. Every `start` must come before the `finish`.
+pub struct Race {
+    /// Holds the start of the run that is being timed, or zero.
+    ticket: Value,
+    races: Value,
+    first_turn: i64,
+}
+
+impl Race {
+    /// For a fast path with this predicted `speedup`. `None` where there is no clock that resolves a
+    /// few cycles.
+    pub fn new(caller: Function, speedup: f64) -> Option<Self> {
+        let (module, word) = (caller.module(), caller.context().int_type(64));
+        if !is_hosted(caller) || !module.triple().starts_with("x86_64") {
+            return None;
+        }
+        let entry = Builder::before(caller.entry().instructions().next().expect("a block ends"));
+        let ticket = entry.alloca(word.array(TICKET_WORDS));
+        entry.store(word.null(), ticket, 8);
+        let races = word.array(RACE_WORDS).null();
+        let races = module.add_global("heddle.races", races, Linkage::Internal);
+        Some(Self { ticket, races, first_turn: (speedup.max(1.0) / SHARE_OF_A_TRIAL) as i64 })
+    }
+
+    /// Whether the fast path should take this run, which has `work` units as an `i64`.
+    pub fn start(&self, builder: &Builder, work: Value) -> Value {
+        let start = helper(builder.block().function(), "heddle.race.start", SOURCE);
+        builder.call(start, &[self.races, work, work.ty().const_int(self.first_turn), self.ticket])
+    }
+
+    /// Stops the clock on the edges into `exit` that come `from` these blocks. It moves `builder`,
+    /// and cuts the blocks that start the race.
+    pub fn finish(self, from: &[Block], exit: Block, builder: &Builder) {
+        let (test, caller) = (exit.merge_edges_from(from, ".timed"), exit.function());
+        let after = test.terminator().expect("a block ends").cut_block();
+        test.terminator().expect("a block ends").erase();
+        let timed = caller.append_block("");
+        builder.move_to_end(test);
+        let start = builder.load(builder.context().int_type(64), self.ticket, 8);
+        let is_timed = builder.icmp(IntPredicate::Ne, start, start.ty().null());
+        builder.cond_br(is_timed, timed, after).with_weights([1, 1_000]);
+        builder.move_to_end(timed);
+        builder.call(helper(caller, "heddle.race.finish", SOURCE), &[self.ticket]);
+        builder.br(after);
+        self.races.users().into_iter().for_each(|start| _ = start.inline_callee());
+    }
+}
