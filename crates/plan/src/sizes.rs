@@ -132,6 +132,7 @@ impl Dimensions {
             parameters: scop.parameters.len(),
             typical: vec![],
         };
+        dimensions.find_margins(scop);
         dimensions.typical = dimensions.outgrowing_caches(scop, profiles, machine);
         dimensions
     }
@@ -159,6 +160,23 @@ impl Dimensions {
     /// The dimension that differs from `span` by a constant.
     pub fn along(&self, span: &Affine) -> Option<usize> {
         self.all.iter().position(|it| (it.span.clone() - span.clone()).as_constant().is_some())
+    }
+
+    /// The rows at an image's edge are few, if the guard assumes that the filter is wider.
+    fn find_margins(&mut self, scop: &Scop) {
+        let is_taps = |it: &&Dimension| it.role == Role::Taps;
+        let taps: Vec<ParameterId> = self.all.iter().filter(is_taps).map(|it| it.pivot).collect();
+        for dimension in &mut self.all {
+            let limits = |constraint: &Affine| {
+                constraint.coefficient(Variable::Parameter(dimension.pivot)) < 0
+                    && constraint.offset() < HUGE
+                    && parameters(constraint).any(|(_, factor)| factor > 0)
+                    && parameters(constraint).all(|(id, factor)| factor < 0 || taps.contains(&id))
+            };
+            if scop.context.iter().any(limits) {
+                dimension.role = Role::Taps;
+            }
+        }
     }
 
     /// The least square problem whose arrays are twice the last cache.

@@ -16,6 +16,8 @@ pub struct Kernel {
     variables: Vec<String>,
     /// What may stand for `j` here; empty outside inner loops.
     inner: Vec<&'static str>,
+    /// How many of the arrays the start of the body has seen to.
+    filled: usize,
     names: usize,
     text: String,
 }
@@ -37,6 +39,7 @@ impl Kernel {
             arrays,
             variables,
             inner,
+            filled: 0,
             names: 0,
             text: String::new(),
         };
@@ -71,13 +74,14 @@ impl Kernel {
     fn body(&mut self) {
         for index in 0..ARRAYS {
             let Array { layout, is_written, fields, .. } = self.arrays[index];
-            if layout == Layout::Scratch && is_written && self.random.percent(85) {
+            if layout == Layout::Scratch && is_written && self.random.percent(95) {
                 let value = self.expression(1);
                 let length = self.random.seldom("m", 10, &["(m - 1)"]);
                 self.line(format!(
                     "for (int k = 0; k < {length} * {fields}; k++) a{index}[k] = {value} + k;"
                 ));
             }
+            self.filled += 1;
         }
         let count = self.random.between(2, 7);
         self.statements(count, 3);
@@ -244,6 +248,18 @@ impl Kernel {
         format!("{}[{} + {field}]", self.array(index), self.record(index))
     }
 
+    /// Seldom one that would make the iterations depend on each other.
+    fn readable_array(&mut self) -> usize {
+        loop {
+            let index = self.random.below(ARRAYS);
+            let Array { layout, is_written, .. } = self.arrays[index];
+            let is_stale = layout == Layout::Scratch && index >= self.filled;
+            if !(is_written && (is_stale || layout == Layout::Indexed)) || self.random.percent(2) {
+                return index;
+            }
+        }
+    }
+
     fn condition(&mut self) -> String {
         match self.random.below(8) {
             0 => {
@@ -271,7 +287,7 @@ impl Kernel {
                 0 => self.random.pick(&["(T)2", "(T)i", "(T)m", "(T)p[i]"]).to_owned(),
                 1..=5 if !self.variables.is_empty() => self.random.pick(&self.variables),
                 _ => {
-                    let index = self.random.below(ARRAYS);
+                    let index = self.readable_array();
                     self.element(index)
                 }
             };

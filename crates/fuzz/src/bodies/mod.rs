@@ -41,7 +41,7 @@ impl Bodies {
             ("-march=native", &[]),
             ("-march=x86-64-v3", &["--force"]),
             ("-march=x86-64", &["--force", "--no-dispatch"]),
-            ("-march=x86-64", &[]),
+            ("-march=x86-64", &["--force"]),
         ]);
         let mut flags =
             vec![random.pick(&["-O3", "-O3", "-O2"]), target, "-w", "-gline-tables-only"];

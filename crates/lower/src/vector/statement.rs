@@ -342,8 +342,16 @@ impl<'s, 'a> Statement<'s, 'a> {
         }
         let members = vec![Type::of(values[id].ty); 1 + usize::from(is_pair)];
         let (builder, width) = (self.builder, self.memory.tile().width);
+        let (mut operands, mut runs) = (operands.to_vec(), self.active(when));
+        // LLVM's vectorizer makes a call that has no effect in all lanes.
+        if let Some(truth) = runs.filter(|_| width == 1 && !is_rare)
+            && operands.first().is_some_and(|first| first.ty().scalar.is_floating())
+        {
+            self.silencer.silence(builder, Silence::Nan(1), truth, &mut operands, &[0]);
+            runs = Some(disguise(builder, truth));
+        }
         let made =
-            Call { builder, function, operands, members, width }.make(self.active(when), is_rare);
+            Call { builder, function, operands: &operands, members, width }.make(runs, is_rare);
         self.calls.push((id, made.clone()));
         made
     }

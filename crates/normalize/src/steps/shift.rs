@@ -96,8 +96,10 @@ impl Uses {
         let is_free = |upper| free().any(|bound| side(bound) == Some((self.depth, upper)));
         let is_coupled = !(is_free(false) && is_free(true));
         // A window that is clipped to an image could count its taps or the image's columns.
-        let crosses_all =
-            !is_coupled && free().flat_map(sizes).any(|it| self.outer_sizes.contains(&it));
+        let reads_columns = read.iter().all(|position| position.counters().count() == 1);
+        let crosses_all = !is_coupled
+            && (free().flat_map(sizes).any(|it| self.outer_sizes.contains(&it))
+                || reads_columns && !self.outer_sizes.is_empty());
         let starts_at_zero = bounds.contains(&Affine::counter(self.depth));
         bounds.sort();
         let of_reads = (terms(&read), offsets(&read));
