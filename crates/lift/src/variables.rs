@@ -138,7 +138,7 @@ pub(crate) fn variable_name(value: Value) -> Option<String> {
 /// The variable that counts the iterations of `source`; `counters` are the phis that do.
 pub(crate) fn counter_name(source: Loop, counters: impl Iterator<Item = Value>) -> Option<String> {
     let whole = |binding: &Binding| !binding.is_fragment && !binding.is_address;
-    let held = best(least_assigned(source, counters.flat_map(Value::bindings).filter(whole)));
+    let held = best(without_scratch(source, counters.flat_map(Value::bindings).filter(whole)));
     // flang's outer counters leave a trace only where they get their final value.
     let last_value = || {
         let after = source.latch()?.terminator()?.successors();
@@ -150,19 +150,20 @@ pub(crate) fn counter_name(source: Loop, counters: impl Iterator<Item = Value>) 
     held.or_else(last_value).map(|binding| binding.name())
 }
 
-/// Leaves out scratch variables, which hold a copy of the counter and at other times other values.
-fn least_assigned(source: Loop, bindings: impl Iterator<Item = Binding>) -> Vec<Binding> {
-    let mut bindings: Vec<Binding> = bindings.filter(is_own).collect();
-    if bindings.iter().any(|it| it.name() != bindings[0].name()) {
-        let inside: Vec<Binding> = source.blocks().iter().flat_map(|it| it.bindings()).collect();
-        let rank = |one: &Binding| {
-            let is_same = |it: &&Binding| it.line() == one.line() && it.name() == one.name();
-            (one.name() == "iter", depth(one), inside.iter().filter(is_same).count())
-        };
-        let least = bindings.iter().map(rank).min();
-        bindings.retain(|it| Some(rank(it)) == least);
+/// Leaves out scratch variables, which at other times hold the counter of another loop.
+fn without_scratch(source: Loop, bindings: impl Iterator<Item = Binding>) -> Vec<Binding> {
+    let mut others: Vec<Loop> = successors(source.parent(), |it| it.parent()).collect();
+    let mut open = source.children();
+    while let Some(inner) = open.pop() {
+        open.extend(inner.children());
+        others.push(inner);
     }
-    bindings
+    let shared: Vec<Binding> =
+        others.iter().flat_map(|it| it.header().phis()).flat_map(Value::bindings).collect();
+    let is_scratch =
+        |one: &Binding| shared.iter().any(|it| it.line() == one.line() && it.name() == one.name());
+    let (scratch, own): (Vec<_>, Vec<_>) = bindings.filter(is_own).partition(is_scratch);
+    if own.is_empty() { scratch } else { own }
 }
 
 fn is_own(binding: &Binding) -> bool {

@@ -21,6 +21,7 @@ mod portable;
 mod profile;
 mod profit;
 mod python;
+mod races;
 mod reductions;
 mod rewrites;
 mod signals;

@@ -72,7 +72,7 @@ fn build_and_call(project: &Scratch, settings: &str) -> Run {
 fn assert_fast(project: &Scratch, compilers: &str, (file, line): (&str, u32)) {
     let options = "HEDDLE_OPTIONS=\"--count-runs --save-verdicts $PWD/verdicts\"";
     let called = build_and_call(project, &format!("{options} {compilers}"));
-    assert_eq!(called.counted_runs(), (1, 0), "{}", called.stderr);
+    assert_eq!(called.counted_runs_at(&format!("{file}:{line}")), (1, 0), "{}", called.stderr);
     let verdicts = Verdict::load_all(&project.path("verdicts")).unwrap();
     let is_product = |it: &&Verdict| it.file.ends_with(file) && it.line == line;
     let outcome = verdicts.iter().find(is_product).map(|it| it.verdict);

@@ -14,7 +14,7 @@ __attribute__((noinline)) void product(long n, long step, double *c, double *a, 
       if (a[i * n + k] != 0)
         for (long j = 0; j < n; j++) c[i * n + j] += a[i * n + k] * b[k * step + j];
 }
-enum { N = 300, STEP = 8192 };
+enum { N = 400, STEP = 8192 };
 double a[N * N], c[N * N];
 int main(int argc, char **argv) {
   int zeros = atoi(argv[1]), rows = atoi(argv[2]);
@@ -30,11 +30,12 @@ int main(int argc, char **argv) {
 
 #[test]
 fn dense_data_takes_the_fast_path_and_sparse_data_the_original() {
-    let runs: [&[&str]; 4] = [&["0", "300"], &["20", "300"], &["90", "300"], &["0", "299"]];
+    let runs: [&[&str]; 4] = [&["0", "400"], &["20", "400"], &["90", "400"], &["0", "399"]];
     let mut targets = vec![(&[][..], [1, 0, 0, 0])];
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512f") {
-        targets.push((&["-mavx512f"], [1, 1, 0, 0]));
+        // A second plan masks its loads, and so needs no readable rows.
+        targets.push((&["-mavx512f"], [1, 1, 0, 1]));
     }
     for (flags, expected) in targets {
         let program = Program::new("skip.c", SOURCE).flags(flags);

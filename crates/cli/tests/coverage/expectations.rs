@@ -2,10 +2,11 @@
 //!
 //! `fast`: every run takes the fast path. `original`: there is one, and no run takes it.
 //! `fused`: it shares its fast path with its neighbours. `rejected: TEXT`: the verdict says so.
+//! `lanes: TEXT`: it runs in lanes, and the verdict says so. `never fast`: no run takes a fast path.
 
 use heddle_report::{Outcome, Verdict};
 
-use crate::support::{Program, Run};
+use crate::support::Program;
 
 /// Builds a program with `--force`, compares its output, and checks each comment.
 pub fn check(name: &str, source: &str, flags: &[&str]) {
@@ -22,11 +23,15 @@ pub fn check(name: &str, source: &str, flags: &[&str]) {
         let comment = text.split_once(" // ").or(text.split_once(" ! "));
         let own: Vec<_> =
             verdicts.iter().filter(|v| v.line == line && v.file.ends_with(name)).collect();
-        let (fast, original) = runs(&run, name, line);
+        let (fast, original) = run.counted_runs_at(&format!("{name}:{line}"));
         let holds = match comment.map_or("", |(_, comment)| comment) {
             "fast" => fast > 0 && original == 0,
             "fused" => fast > 0 && own.iter().any(|v| v.reason.starts_with("fused")),
             "original" => fast == 0 && original > 0,
+            "never fast" => fast == 0,
+            lanes if let Some(reason) = lanes.strip_prefix("lanes: ") => {
+                fast > 0 && own.iter().any(|v| v.reason.contains(reason))
+            }
             other => {
                 let Some(reason) = other.strip_prefix("rejected: ") else { continue };
                 own.iter().any(|v| v.verdict == Outcome::Rejected && v.reason.contains(reason))
@@ -40,14 +45,4 @@ pub fn check(name: &str, source: &str, flags: &[&str]) {
         }
     }
     assert!(expected > 0 && unmet.is_empty(), "{}", unmet.join("\n"));
-}
-
-/// How often the nest at `line` took its fast path, and how often the original.
-fn runs(run: &Run, name: &str, line: u32) -> (u64, u64) {
-    let place = format!("{name}:{line}: fast ");
-    let counts =
-        run.stderr.lines().filter_map(|text| text.split_once(&place)?.1.split_once(", original "));
-    counts.fold((0, 0), |(fast, original), (more, others)| {
-        (fast + more.parse::<u64>().unwrap(), original + others.parse::<u64>().unwrap())
-    })
 }

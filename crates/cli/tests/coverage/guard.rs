@@ -37,7 +37,8 @@ fn attributes<'a>(ir: &'a str, name: &str) -> &'a str {
 
 #[test]
 fn allocation_takes_the_promises_of_callers_too() {
-    let (without, with) = (compiled(PRODUCT, &["--no-heap"], &[]), compiled(PRODUCT, &[], &[]));
+    let without = compiled(PRODUCT, &["--force", "--no-heap"], &[]);
+    let with = compiled(PRODUCT, &["--force"], &[]);
     assert!(with.contains("@malloc") && !without.contains("@malloc"));
     for function in ["product", "caller"] {
         for promise in ["memory(", "nofree", "nosync"] {
@@ -45,6 +46,14 @@ fn allocation_takes_the_promises_of_callers_too() {
             assert!(!attributes(&with, function).contains(promise), "{function} {promise}");
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn so_does_a_race_against_the_original() {
+    let ir = compiled(PRODUCT, &["--no-heap"], &[]);
+    assert!(ir.contains("@heddle.races"));
+    assert!(!attributes(&ir, "caller").contains("memory("));
 }
 
 #[test]

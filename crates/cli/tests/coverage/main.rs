@@ -34,6 +34,11 @@ fn sweeps_of_applications() {
 }
 
 #[test]
+fn iterations_in_lanes() {
+    check("lanes.c", include_str!("programs/lanes.c"), &[]);
+}
+
+#[test]
 fn worksharing_loops() {
     check("worksharing.c", include_str!("programs/worksharing.c"), &["-fopenmp"]);
 }

@@ -79,8 +79,14 @@ impl Run {
 
     /// The totals of the lines that `--count-runs` printed: fast and original.
     pub fn counted_runs(&self) -> (u64, u64) {
+        self.counted_runs_at("")
+    }
+
+    /// The same for the nests whose `FILE:LINE` ends with `place`.
+    pub fn counted_runs_at(&self, place: &str) -> (u64, u64) {
         let counts = self.stderr.lines().filter_map(|line| {
-            let (_, counts) = line.strip_prefix("heddle: ")?.rsplit_once(": fast ")?;
+            let (own, counts) = line.strip_prefix("heddle: ")?.rsplit_once(": fast ")?;
+            own.ends_with(place).then_some(())?;
             let (fast, original) = counts.split_once(", original ")?;
             Some((fast.parse::<u64>().ok()?, original.parse::<u64>().ok()?))
         });

@@ -20,6 +20,20 @@ fn random_nests_give_the_plain_compilers_bits() {
 }
 
 #[test]
+fn random_large_bodies_do_too() {
+    let summary = campaign(120).bodies(&judge()).unwrap();
+    let total = summary.total();
+    assert!(total.failed == 0 && total.fast * 100 >= total.programs * 30, "{summary}");
+}
+
+#[test]
+fn parallel_marks_hold_after_inlining() {
+    let summary = campaign(40).marks(&judge()).unwrap();
+    let total = summary.total();
+    assert!(total.failed == 0 && total.compared >= 36, "{summary}");
+}
+
+#[test]
 fn csmith_programs_print_the_same() {
     let total = campaign(20).csmith(&judge()).unwrap().total();
     assert!(total.failed == 0 && total.compared >= 15, "{total:?}");

@@ -31,13 +31,13 @@ fn compiled(source: &str, flags: &[&str], options: &[&str]) -> String {
 #[test]
 fn idle_lanes_raise_no_exception() {
     let exceptions = || program("exceptions.c").flags(&["-fno-vectorize", "-ffp-contract=off"]);
-    assert_eq!(same_output(&exceptions().flags(&["-march=native"]), &["--force"]), 6);
+    assert_eq!(same_output(&exceptions().flags(&["-march=native"]), &["--force"]), 7);
     assert!(same_output(&program("ieee_flags_edge_lanes.f90"), &[]) > 0);
 
     let cross = exceptions().flags(&[AARCH64, "-static", "-fuse-ld=lld"]);
     let emulated = run(command("qemu-aarch64").arg(cross.build(&FORCED))).success();
     assert!(emulated.stdout.lines().all(|line| line.starts_with("0 ")), "{}", emulated.stdout);
-    assert_eq!((emulated.stdout.lines().count(), emulated.counted_runs().0), (6, 6));
+    assert_eq!((emulated.stdout.lines().count(), emulated.counted_runs().0), (6, 7));
 }
 
 #[test]

@@ -35,6 +35,11 @@ pub fn extract(
     if let Some(&obstacle) = excluded.blocks.get(&header) {
         return Err(obstacle);
     }
+    // A call that yields a number is a part of the work, unlike one that reports or allocates.
+    let left_out = excluded.blocks.keys().flat_map(|block| block.instructions());
+    if left_out.filter(|it| it.is_call()).any(yields_number) {
+        return Err(Obstacle::Call);
+    }
     if excluded.size > MOST_INSTRUCTIONS {
         return Err(Obstacle::TooLarge);
     }
@@ -263,4 +268,10 @@ impl Outside {
             }
         }
     }
+}
+
+fn yields_number(call: Value) -> bool {
+    matches!(Call::of(call), Call::Unknown)
+        && (call.ty().is_float() || call.ty().is_int())
+        && call.each_user().any(|user| user.int_predicate().is_none())
 }

@@ -29,6 +29,13 @@ fn shifted(function: &Affine, depth: usize, shift: &Affine) -> Affine {
     function.clone() - shift.clone() * function.slope(depth)
 }
 
+fn affine(subscript: &Subscript) -> Option<&Affine> {
+    match subscript {
+        Subscript::Affine(position) => Some(position),
+        _ => None,
+    }
+}
+
 fn sizes(bound: &Affine) -> impl Iterator<Item = Variable> + '_ {
     bound.terms().map(|(variable, _)| variable).filter(|it| matches!(it, Variable::Parameter(_)))
 }
@@ -41,6 +48,8 @@ struct Uses {
     bounds: Vec<Affine>,
     /// The parameters that bound the outer loops whose counters are in its bounds, if it is clipped.
     outer_sizes: BTreeSet<Variable>,
+    /// Whether it walks a band of a matrix, whose row is one of those outer counters.
+    is_band: bool,
 }
 
 impl Uses {
@@ -48,11 +57,7 @@ impl Uses {
         let is_own = |function: &&Affine| function.counters().next_back() == Some(depth);
         let positions = |accesses: Vec<&Access>| {
             let subscripts = accesses.into_iter().flat_map(|access| &access.subscripts);
-            let positions = subscripts.filter_map(|subscript| match subscript {
-                Subscript::Affine(position) => Some(position),
-                _ => None,
-            });
-            positions.filter(is_own).cloned().collect()
+            subscripts.filter_map(affine).filter(is_own).cloned().collect()
         };
         let bounds: Vec<Affine> =
             body.iter().flat_map(|s| &s.domain).filter(is_own).cloned().collect();
@@ -61,8 +66,14 @@ impl Uses {
         let is_outer = |bound: &&Affine| side(bound).is_some_and(|(own, _)| is_followed(own));
         let is_clipped = body.iter().any(|it| it.domain.iter().filter(is_own).count() > 2);
         let outer_bounds = body[0].domain.iter().filter(is_outer).filter(|_| is_clipped);
+        let is_in_band = |access: &Access| {
+            let positions = || access.subscripts.iter().filter_map(affine);
+            positions().any(|it| is_own(&it))
+                && positions().any(|it| !is_own(&it) && it.counters().any(is_followed))
+        };
         Self {
             depth,
+            is_band: body.iter().flat_map(Statement::accesses).any(is_in_band),
             outer_sizes: outer_bounds.flat_map(sizes).collect(),
             written: positions(body.iter().flat_map(Statement::writes).collect()),
             read: positions(body.iter().flat_map(Statement::reads).map(|read| read.1).collect()),
@@ -96,7 +107,8 @@ impl Uses {
         let is_free = |upper| free().any(|bound| side(bound) == Some((self.depth, upper)));
         let is_coupled = !(is_free(false) && is_free(true));
         // A window that is clipped to an image could count its taps or the image's columns.
-        let reads_columns = read.iter().all(|position| position.counters().count() == 1);
+        let reads_columns =
+            !self.is_band && read.iter().all(|position| position.counters().count() == 1);
         let crosses_all = !is_coupled
             && (free().flat_map(sizes).any(|it| self.outer_sizes.contains(&it))
                 || reads_columns && !self.outer_sizes.is_empty());

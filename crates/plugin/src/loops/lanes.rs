@@ -16,6 +16,11 @@ const LEAST_GAIN: f64 = 1.3;
 /// What a wider version must gain over the next narrower one, to be worth its code.
 const LEAST_WIDER_GAIN: f64 = 1.3;
 
+/// The cycles that an iteration must save. Most loops that only move or compare a few words are
+/// bookkeeping, and short; one that lies in another is likelier to repay its code.
+const LEAST_SAVING: f64 = 2.0;
+const LEAST_NESTED_SAVING: f64 = 1.0;
+
 /// What is found out once for a function.
 #[derive(Default)]
 pub struct Findings {
@@ -145,8 +150,10 @@ impl Optimizer<'_> {
         if candidate.constant_trips().is_some_and(|trips| trips <= plan.least_trips) {
             return Some("it is too short".into());
         }
+        let saving = if of.parent().is_some() { LEAST_NESTED_SAVING } else { LEAST_SAVING };
         let loses_to = |cycles: f64| {
-            let is_slow = plan.cycles > most.unwrap_or(f64::INFINITY).min(cycles / LEAST_GAIN);
+            let to_beat = (cycles / LEAST_GAIN).min(cycles - saving);
+            let is_slow = plan.cycles > most.unwrap_or(f64::INFINITY).min(to_beat);
             is_slow.then(|| {
                 format!(
                     "an iteration is predicted to take {:.1} cycles, against {cycles:.1}",

@@ -43,8 +43,9 @@ KERNEL void jump_into_loop(int n, double *a) {
 }
 
 KERNEL void search(int n, int *found, const double *a) {
+  int last = 0;
   EACH(i) // rejected: data decides when a loop ends
-    for (int j = 0; j < n && a[i * n + j] < 0.9; j++) found[i] += j;
+    for (int j = 0; j < n && a[last * n + j] < 0.9; j++) found[i] += j, last = j;
 }
 
 KERNEL void check_of_data(int n, double *a) {
@@ -87,15 +88,17 @@ KERNEL void mixed_elements(int n, double *a) {
 }
 
 KERNEL void overlapping_rows(int n, double *a) {
+  double last = 0;
   EACH(i) // rejected: overlap each other
-    for (int j = 0; j < 2 * n; j++) a[i * n + j] += j;
+    for (int j = 0; j < 2 * n; j++) last = a[i * n + j] += last / 4;
 }
 
 KERNEL void always_fails(int n, double *a) {
+  double last = 0;
   EACH(i) // rejected: could never all hold
     EACH(j) {
       if (i + j > n - 2) abort();
-      a[j * n + i] += 1;
+      last = a[j * n + i] += last / 4;
     }
 }
 
