@@ -152,8 +152,16 @@ fn a_file_with_no_arrays_may_list_the_load_of_a_base_pointer() {
         "schedule": "[n] -> { S[i] -> [i] }",
         "accesses": [{ "kind": "read", "relation": "{ S[i] -> MemRef_holder[0] }" },
                      { "kind": "write", "relation": "{ S[i] -> MemRef_row[i + 1] }" }] }] }"#;
-    let scratch = Scratch::with(&[("a.c", source), ("models/ramp___loop0.jscop", file)]);
-    let options = "--force --assume-no-alias --import-jscop models";
-    let ran = scratch.ok(&format!("heddle {options} cc -O2 -fno-strict-aliasing a.c; ./a.out"));
-    assert_eq!(ran.stdout, "0 99\n", "{}", ran.stderr);
+    let build =
+        "heddle --force --assume-no-alias --import-jscop models cc -O2 -fno-strict-aliasing";
+    // With debug information the nest's own array is called `holder` too.
+    for (flag, subscript, expected) in
+        [("", "i + 1", "0 99\n"), ("-g", "i + 1", "0 99\n"), ("-g", "i", "1 0\n")]
+    {
+        let file = file.replace("i + 1", subscript);
+        let scratch = Scratch::with(&[("a.c", source), ("models/ramp___loop0.jscop", &file)]);
+        let ran = scratch.ok(&format!("{build} {flag} a.c; ./a.out"));
+        assert_eq!(ran.stdout, expected, "{}", ran.stderr);
+        assert!(!ran.stderr.contains("ramp___loop0"), "{}", ran.stderr);
+    }
 }

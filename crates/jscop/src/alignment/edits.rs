@@ -67,9 +67,11 @@ impl<'a, 'isl> Editor<'a, 'isl> {
         pairing: &'a Pairing,
         matched: &'a mut Matched<'isl>,
     ) -> Self {
-        let named = matched.names.arrays.iter().filter_map(|(&id, ours)| {
-            Some((listing.arrays.iter().position(|theirs| theirs.name == ours.name)?, id))
-        });
+        let named = matched
+            .names
+            .arrays
+            .keys()
+            .filter_map(|&id| Some((listing.namesake(matched, id)?, id)));
         let bound = pairing.arrays.iter().map(|(&id, (theirs, _))| (*theirs, id));
         let targets = named.chain(bound).collect();
         Self { document, listing, origins, pairing, matched, targets, flattened: BTreeMap::new() }

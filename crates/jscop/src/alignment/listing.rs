@@ -1,12 +1,12 @@
 //! A file's statements, accesses and arrays, read without regard to any nest.
 
 use heddle_isl::{Context, Floor, Relation};
-use heddle_scop::Type;
+use heddle_scop::{ArrayId, Subscript, Type};
 use itertools::Itertools;
 
 use super::field;
 use crate::document::{ArrayEntry, StatementEntry, parse_relation, parse_set};
-use crate::import::element_type;
+use crate::import::{Matched, element_type};
 use crate::{At, Document, Problem, Refusal};
 
 pub struct Listing<'a> {
@@ -63,6 +63,20 @@ impl<'a> Listing<'a> {
     pub fn is_scalar(&self, access: &ListedAccess) -> bool {
         let is_invariant = access.subscripts.as_ref().is_some_and(|it| it.iter().all(is_invariant));
         access.rank == 0 || (is_invariant && !self.arrays[access.array].is_written)
+    }
+
+    /// The file's array with the name of the nest's array `id`. The nest calls an array after the
+    /// place that holds its base pointer, where the file may mean that place itself.
+    pub fn namesake(&self, matched: &Matched, id: ArrayId) -> Option<usize> {
+        let name = &matched.names.arrays.get(&id)?.name;
+        let theirs = self.arrays.iter().position(|it| it.name == *name)?;
+        let listed = self.statements.iter().flat_map(|it| &it.accesses);
+        let mut listed = listed.filter(|it| it.array == theirs).peekable();
+        let is_scalar = listed.peek().is_some() && listed.all(|it| self.is_scalar(it));
+        let own = matched.scop.statements.iter().flat_map(|it| it.accesses());
+        let moves = |it: &Subscript| !matches!(it, Subscript::Affine(at) if at.is_invariant());
+        let is_walked = own.filter(|it| it.array == id).flat_map(|it| &it.subscripts).any(moves);
+        (!(is_scalar && is_walked)).then_some(theirs)
     }
 
     /// The strides of an access that may stand for one to `element`s with the strides `ours`.

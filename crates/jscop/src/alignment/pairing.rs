@@ -39,6 +39,8 @@ pub struct Search<'a> {
     origins: &'a Origins,
     goals: Vec<Goal>,
     sampled: Vec<Vec<Sampled>>,
+    /// The file's arrays that have the names of the nest's.
+    namesakes: BTreeMap<ArrayId, usize>,
 }
 
 enum Goal {
@@ -85,7 +87,9 @@ impl<'a> Search<'a> {
             Sampled::of_file(access.subscripts.as_deref(), &parameters)
         };
         let sampled = listing.statements.iter().map(|it| it.accesses.iter().map(sample).collect());
-        Self { frame, listing, origins, goals, sampled: sampled.collect() }
+        let namesake = |&id: &ArrayId| Some((id, listing.namesake(&frame.matched, id)?));
+        let namesakes = names.arrays.keys().filter_map(namesake).collect();
+        Self { frame, listing, origins, goals, sampled: sampled.collect(), namesakes }
     }
 
     /// All the pairings with so many edits, or the first with no edit. None if `steps` run out.
@@ -178,16 +182,17 @@ impl<'a> Search<'a> {
         place: Place,
     ) -> Option<(usize, Distance)> {
         let (listed, matched) = (self.listed(place), &self.frame.matched);
-        let (array, origin) = (&self.listing.arrays[listed.array], self.origins.of(wanted.array));
-        let own_name = &matched.names.arrays[&wanted.array].name;
-        let has_namesake = matched.names.arrays.values().any(|ours| ours.name == array.name)
-            || self.listing.arrays.iter().any(|theirs| theirs.name == *own_name);
+        let origin = self.origins.of(wanted.array);
+        let is_named_otherwise = match self.namesakes.get(&wanted.array) {
+            Some(&own) => own != listed.array,
+            None => self.namesakes.values().any(|&other| other == listed.array),
+        };
         let is_taken = pairing.arrays.iter().any(|(&other, (theirs, _))| {
             // The model may make two arrays of the parts of one.
             let starts_alike = origin.is_some() && origin == self.origins.of(other);
             other != wanted.array && *theirs == listed.array && starts_alike
         });
-        if is_taken || (has_namesake && array.name != *own_name) {
+        if is_taken || is_named_otherwise {
             return None;
         }
         let (ours, theirs) =
