@@ -281,6 +281,8 @@ const ZEN5: Core = Core {
 
 const ANY_X86: Core = Core {
     issue_width: 5.0,
+    // Intel's dividers take 16 bytes a pass, and AMD's a whole vector or half of one.
+    divider_bytes: 24,
     gather_cycles: 2.0,
     scatter_cycles: 4.0,
     masked_store_cycles: 1.5,
@@ -292,6 +294,7 @@ const ANY_X86: Core = Core {
 const ANY_AVX512: Core = Core {
     // Half of these processors run 64 bytes in one pass, and half in two.
     port_bytes: 48,
+    divider_bytes: 32,
     caches: caches([32, 1024, 16384], [96.0, 30.0, 12.0, 5.0], [5.0, 14.0, 60.0, 320.0]),
     ..ANY_X86
 };

@@ -62,6 +62,11 @@ impl<'a> Comparison<'a> {
         self.cost.at(self.problem, sizes).total() + self.probing(sizes)
     }
 
+    /// The speed-up on dense data, if neither side waited for memory.
+    pub fn cached_speedup(&self, sizes: &Sizes) -> f64 {
+        self.original.core_cycles(sizes) / self.cost.at(self.problem, sizes).core
+    }
+
     /// The speed-up that can be counted on. It is also below one where failed tests would cost
     /// too much.
     pub fn sure_speedup(&self, sizes: &Sizes, density: f64) -> f64 {

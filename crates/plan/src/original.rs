@@ -43,6 +43,10 @@ impl<'a> Original<'a> {
         Ok(Self { problem, sampled, dense, sparse })
     }
 
+    pub fn core_cycles(&self, sizes: &Sizes) -> f64 {
+        self.dense.at(&self.problem, sizes).core
+    }
+
     /// Where the sampled branches hold at a share `density` of their instances. Their pattern is
     /// taken to be one that the processor predicts.
     pub fn cycles(&self, sizes: &Sizes, density: f64) -> f64 {

@@ -181,7 +181,8 @@ impl<'a> Round<'a> {
             trace(Detail::Results, || {
                 let at = |side| speedup(&self.dimensions.sizes(&self.dimensions.square(side)));
                 let gains = [8.0, 32.0, 128.0, 512.0, 2048.0].map(|side| (side, at(side)));
-                format!("sure gains by side {gains:.2?}, density {density:.2}")
+                let size = cost::instructions(&whole, &plan.tree);
+                format!("sure gains by side {gains:.2?}, density {density:.2}, size {size}")
             });
             plan.work_for_threads = cost::least_work_for_threads(cycles / instances);
         }
@@ -196,6 +197,7 @@ impl<'a> Round<'a> {
             least_density: sampled.map(|it| (it.statement, it.condition, density)).collect(),
             probes: probes.into_iter().collect(),
             speedup: plain / cycles,
+            cached_speedup: comparison.cached_speedup(sizes),
             instructions: cost::instructions(&whole, &plan.tree),
             saved_cycles: (plain - cycles) / instances,
             plan,

@@ -18,6 +18,8 @@ pub struct Version {
     pub probes: Vec<Probe>,
     /// The predicted gain over the plain compiler's code, on a large problem.
     pub speedup: f64,
+    /// The same where memory keeps up.
+    pub cached_speedup: f64,
     /// The predicted size of its code.
     pub instructions: f64,
     /// The cycles that it saves for each instance that its first threshold counts.
@@ -34,6 +36,7 @@ impl Version {
             least_density,
             probes,
             speedup: 1.0,
+            cached_speedup: 1.0,
             instructions: 0.0,
             saved_cycles: 0.0,
         }

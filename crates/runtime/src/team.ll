@@ -14,6 +14,8 @@
 ; The runtime has no call that tells these, so teams note them. Before the first, both are 0.
 @heddle.team.wanted = internal global i64 0
 @heddle.team.processors = internal global i64 0
+; What stands in for the second until then. The C library reads a file for it.
+@heddle.team.online = internal global i64 0
 
 ; Teams never nest. A floating-point trap must reach the thread that would have taken it.
 define i64 @heddle.team.available(i64 %least.processors, i64 %most) nounwind noinline {
@@ -27,12 +29,18 @@ entry:
   br i1 %is.first, label %guess, label %limit
 
 guess:
+  %known = load atomic i64, ptr @heddle.team.online monotonic, align 8
+  %is.unknown = icmp eq i64 %known, 0
+  br i1 %is.unknown, label %ask, label %limit
+
+ask:
   %online = call i64 @sysconf(i32 84) ; _SC_NPROCESSORS_ONLN
+  store atomic i64 %online, ptr @heddle.team.online monotonic, align 8
   br label %limit
 
 limit:
-  %team = phi i64 [ %wanted, %entry ], [ 64, %guess ]
-  %processors = phi i64 [ %counted, %entry ], [ %online, %guess ]
+  %team = phi i64 [ %wanted, %entry ], [ 64, %guess ], [ 64, %ask ]
+  %processors = phi i64 [ %counted, %entry ], [ %known, %guess ], [ %online, %ask ]
   store volatile i32 %saved, ptr %errno
   %room = call i64 @llvm.smax.i64(i64 %processors, i64 %least.processors)
   %fitting = call i64 @llvm.smin.i64(i64 %team, i64 %room)

@@ -9,6 +9,8 @@ use heddle_plan::{Declined, Version};
 const LEAST_GAIN_OVER_USUAL: f64 = 1.15;
 /// The gain that repays a version which few runs will reach.
 const LEAST_RARE_GAIN: f64 = 2.0;
+/// The instructions of the largest such version. A product's register tiles fit.
+const MOST_RARE_INSTRUCTIONS: f64 = 1000.0;
 
 /// How much of a program's time a nest's versions are expected to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +39,8 @@ pub struct Candidate {
 /// The versions that repay their code, in the order in which they are tried.
 ///
 /// `wider` lists the instruction sets that may be chosen at run time, the narrowest first. Most
-/// processors have AVX2, so that machine is served in full and the others are measured against it.
+/// processors have AVX2, so that machine is served in full and wider ones are measured against it.
+/// The few that lack it run the original.
 pub fn select(
     given: &Machine,
     wider: &[InstructionSet],
@@ -53,31 +56,35 @@ pub fn select(
         let versions = plan_for(&machine)?.into_iter();
         Ok(versions.map(|version| Candidate { machine, needs, version }).collect())
     };
-    let gain = |all: &[Candidate]| all.first().map_or(1.0, |first| first.version.speedup);
+    // Large problems wait for memory at any width, but most runs are of smaller ones.
+    let gains = |all: &[Candidate]| {
+        all.first().map_or([1.0; 2], |it| [it.version.speedup, it.version.cached_speedup])
+    };
 
     let (mut for_usual, declined) = match plan(usual) {
         Ok(versions) => (versions, Declined::NoGain),
         Err(declined @ Declined::Isl(_)) => return Err(declined),
         Err(declined) => (Vec::new(), declined),
     };
-    let usual_gain = gain(&for_usual);
+    let usual_gains = gains(&for_usual);
     if expected == Use::Rare {
-        for_usual.truncate(usize::from(usual_gain >= LEAST_RARE_GAIN));
+        for_usual.truncate(1);
+        for_usual.retain(|Candidate { version, .. }| {
+            version.speedup >= LEAST_RARE_GAIN && version.instructions <= MOST_RARE_INSTRUCTIONS
+        });
     }
     let mut chosen = Vec::new();
     for index in (0..machines.len()).rev() {
         let mut versions = match expected {
             _ if index == usual => std::mem::take(&mut for_usual),
             Use::Rare | Use::ForcedRare => continue,
-            Use::Common if index < usual && usual_gain < LEAST_RARE_GAIN => continue,
+            Use::Common if index < usual => continue,
             _ => plan(index).unwrap_or_default(),
         };
-        if expected == Use::Common && index > usual {
-            if gain(&versions) < LEAST_GAIN_OVER_USUAL * usual_gain {
-                versions.clear();
-            }
-        } else if expected == Use::Common && index < usual {
-            versions.truncate(usize::from(gain(&versions) >= LEAST_RARE_GAIN));
+        let is_wider = expected == Use::Common && index > usual;
+        let mut pairs = gains(&versions).into_iter().zip(usual_gains);
+        if is_wider && pairs.all(|(own, usual)| own < LEAST_GAIN_OVER_USUAL * usual) {
+            versions.clear();
         }
         chosen.extend(versions);
     }

@@ -53,6 +53,24 @@ fn a_team_behaves_as_the_one_thread_would() {
 }
 
 #[test]
+fn calls_too_small_for_a_team_count_the_processors_once() {
+    let main = r#"
+        #include <stdio.h>
+        static int asked;
+        long sysconf(int name) { return asked += name == 84, name == 30 ? 4096 : 2; }
+        int main(void) {
+          static double a[4], c[4];
+          void (*volatile call)(long, const double *, const double *, double *) = multiply;
+          call(2, a, a, c);
+          int before = asked;
+          for (int i = 0; i < 100; i++) call(2, a, a, c);
+          printf("%d\n", asked - before);
+        }"#;
+    let program = Program::new("f.c", &format!("{PRODUCT}{main}"));
+    assert!(same_output(&program, &["--force", "--parallel", "--only=multiply"]) > 100);
+}
+
+#[test]
 fn errno_is_what_the_original_leaves() {
     same_output(&program("errno_after_failed_malloc.c"), &["--no-dispatch"]);
     assert_eq!(same_output(&program("errno_through_pointer.c"), &["--force", "--only=roots"]), 0);

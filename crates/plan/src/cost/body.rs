@@ -16,6 +16,8 @@ use crate::{Freedom, LoopKind};
 const INSTRUCTIONS_PER_ITERATION: f64 = 1.5;
 /// To see whether a row, a vector or a lane of a partial tile runs, and to find its address.
 const INSTRUCTIONS_PER_EDGE_TEST: f64 = 7.0;
+/// A bound of a clamp takes a comparison and a move, and a position a sum of several terms.
+const INSTRUCTIONS_PER_STEP_OF_A_CLAMP: f64 = 3.0;
 /// The points of a partial tile that run, with an allowance for the worse cases.
 const SHARE_OF_A_PARTIAL_TILE: f64 = 0.65;
 /// Those that hold operands on their way.
@@ -319,12 +321,16 @@ impl<'a> Builder<'a> {
         let test =
             INSTRUCTIONS_PER_EDGE_TEST / self.machine.core().issue_width * members.len() as f64;
         let [mut is_scattered, mut is_conditional, mut stores, mut has_registers] = [false; 4];
-        let mut gathers = 0.0;
+        let (mut gathers, mut clamping) = (0.0, 0.0);
         for &Member { id, shape, .. } in members {
             let (statement, profile) = (&self.problem.scop[id], self.problem.profile(id));
             let crosses =
                 |varies: Counters| shape.lanes.is_some_and(|lanes| varies.has(lanes.counter));
             is_conditional |= statement.values.iter().any(|(_, node)| node.when.is_some());
+            let steps = statement.values.iter().filter(|(value, node)| {
+                profile.is_addressing(*value) && self.operation(statement, node, 1).is_some()
+            });
+            clamping += steps.count() as f64 * INSTRUCTIONS_PER_STEP_OF_A_CLAMP;
             for (access, ty, writes) in typed_accesses(statement) {
                 if self.is_in_registers(id, access, members) {
                     has_registers |= crosses(profile.moves(access));
@@ -362,7 +368,8 @@ impl<'a> Builder<'a> {
         match shape.lanes {
             Some(lanes) if masks_serve => {
                 let tests = 1.0 + 0.5 * lanes.vectors as f64 + gathers * shape.points_in_a_row();
-                shape.rows() * (1.25 * alone(Some(lanes)) + test * tests)
+                let clamping = clamping * self.machine.timing(Work::Integer, 8, 1).cycles;
+                shape.rows() * (1.25 * alone(Some(lanes)) + test * tests + clamping)
             }
             _ => {
                 let row = shape.points_in_a_row() * (alone(None) + 0.5 * test);

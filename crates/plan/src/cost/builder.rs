@@ -1,7 +1,7 @@
 //! Goes through a tree once, and collects the terms of its cost.
 
 use heddle_machine::{Machine, Work};
-use heddle_scop::{Operation, StatementId};
+use heddle_scop::{Operation, Polyhedron, StatementId};
 
 use super::traffic::Stream;
 use super::{Cost, Packing, Scope};
@@ -75,8 +75,31 @@ impl<'a> Builder<'a> {
         self.visit(tree, &mut members);
         if !members.is_empty() {
             let is_innermost = self.cost.scopes.len() == scopes && !self.loops.is_empty();
-            self.add_body(&members, is_innermost);
+            for piece in self.pieces(members) {
+                self.add_body(&piece, is_innermost);
+            }
         }
+    }
+
+    /// Statements of the original that share no instance, such as those for `j < i` and `j > i`,
+    /// take their turns in one loop. They share no work, and their iterations add up.
+    fn pieces(&self, members: Vec<(usize, Remains<'a>)>) -> Vec<Vec<(usize, Remains<'a>)>> {
+        if !self.is_original() {
+            return vec![members];
+        }
+        let domain = |walk: usize| &self.problem.scop[self.cost.walks[walk].statement].domain;
+        let meet = |one: usize, other: usize| {
+            let both = || Polyhedron::new(domain(one).iter().chain(domain(other)).cloned());
+            domain(one) == domain(other) || self.problem.is_empty(both()) != Ok(true)
+        };
+        let mut pieces: Vec<Vec<(usize, Remains<'a>)>> = Vec::new();
+        for member in members {
+            match pieces.iter_mut().find(|piece| piece.iter().any(|it| meet(it.0, member.0))) {
+                Some(piece) => piece.push(member),
+                None => pieces.push(vec![member]),
+            }
+        }
+        pieces
     }
 
     /// The statements outside all loops of `tree` go to `members`, each with its walk.

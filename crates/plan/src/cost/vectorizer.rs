@@ -120,7 +120,12 @@ impl<'a> Builder<'a> {
             let others = accesses.iter().filter(|(other, _)| other.is_other_field_of(access));
             (1 + others.count()).min(stores).min((self.machine.vector_bytes / bytes) as usize)
         };
+        // A division that all fields share stays scalar, and sets the pace.
+        let nodes = members.iter().flat_map(|member| scop[member.id].values.iter());
+        let divisions =
+            nodes.filter(|(_, node)| node.operation == Operation::Binary(Binary::FDiv)).count();
         match accesses.iter().map(fields).min() {
+            Some(fields) if (1..fields).contains(&divisions) => 1.0,
             // Shuffles take back some of the gain.
             Some(fields @ 2..) => 0.1 + 1.0 / f64::from(1 << fields.ilog2()),
             _ => 1.0,
