@@ -40,7 +40,7 @@ pub(crate) fn build(
     tests.pass_gate();
     if let Some((race, work)) = race.zip(tests.guard.work) {
         tests.fail_to(exits.failure(|| FASTER_WHEN_TIMED.into()));
-        tests.guard.require(race.start(&tests.guard.builder, work));
+        tests.guard.require(race.start_with_instances(&tests.guard.builder, work));
         tests.guard.branch();
     }
     tests.assume(after);

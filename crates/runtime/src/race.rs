@@ -6,11 +6,12 @@
 //! fast path saved, cut to a half against interrupts. A lead of two and a half such votes decides,
 //! or else the sum of 32.
 //!
-//! Trying the original must not cost much of the gain. So a race starts late, and while the fast
-//! path saves a quarter, each pair waits until the runs have tripled. A fast path that has won is
-//! never timed again. One that has lost gets another chance after 32 times the time of its races.
+//! Trying the original must not cost much of the gain. So a race of long runs starts late, and while
+//! the fast path saves a quarter, each pair waits until the runs have tripled. A fast path that has
+//! won is never timed again. One that has lost gets another chance after 32 times the time of its
+//! races.
 
-use heddle_llvm::{Block, Builder, Function, IntPredicate, Linkage, Value};
+use heddle_llvm::{Block, Builder, Function, IntPredicate, Linkage, Opcode, Value};
 
 use crate::helper;
 use crate::library::is_hosted;
@@ -21,6 +22,11 @@ const RACE_WORDS: u64 = 16 * 8;
 const TICKET_WORDS: u64 = 4;
 /// The first run of the original is expected to add this share to the time so far.
 const SHARE_OF_A_TRIAL: f64 = 0.125;
+/// The instances that take the original some 100 microseconds. Shorter runs are tried at once: a
+/// trial costs little, and the predicted gain, which is for large problems, says least of them.
+const INSTANCES_PER_TURN: i64 = 1 << 17;
+/// The first runs fill the caches.
+const EARLIEST_TURN: i64 = 3;
 
 /// What `--count-runs` says where the original has run because of a race.
 pub const FASTER_WHEN_TIMED: &str = "it is faster than the original when both are timed";
@@ -51,8 +57,22 @@ impl Race {
 
     /// Whether the fast path should take this run, which has `work` units as an `i64`.
     pub fn start(&self, builder: &Builder, work: Value) -> Value {
+        self.start_by(builder, work, work.ty().const_int(self.first_turn))
+    }
+
+    /// The same, where the units are the instances of one statement.
+    pub fn start_with_instances(&self, builder: &Builder, instances: Value) -> Value {
+        let [per_turn, least, late] = [INSTANCES_PER_TURN, EARLIEST_TURN, self.first_turn]
+            .map(|it| instances.ty().const_int(it));
+        let early = builder.binary(Opcode::UDiv, instances, per_turn);
+        let early = builder.binary(Opcode::Add, early, least);
+        let is_early = builder.icmp(IntPredicate::Ult, early, late);
+        self.start_by(builder, instances, builder.select(is_early, early, late))
+    }
+
+    fn start_by(&self, builder: &Builder, work: Value, first_turn: Value) -> Value {
         let start = helper(builder.block().function(), "heddle.race.start", SOURCE);
-        builder.call(start, &[self.races, work, work.ty().const_int(self.first_turn), self.ticket])
+        builder.call(start, &[self.races, work, first_turn, self.ticket])
     }
 
     /// Stops the clock on the edges into `exit` that come `from` these blocks. It moves `builder`,

@@ -32,8 +32,10 @@ int main(void) {
 #[test]
 fn both_take_turns_and_give_the_same_bits() {
     let run = Program::new("f.c", SOURCE).assert_same_output(&["--count-runs"], &[&[]]).remove(0);
-    let (fast, original) = run.counted_runs_at("f.c:9");
-    assert!(fast > 0 && original > 0 && fast + original == 500, "{}", run.stderr);
+    for place in ["f.c:4", "f.c:9"] {
+        let (fast, original) = run.counted_runs_at(place);
+        assert!(fast > 0 && original > 0 && fast + original == 500, "{}", run.stderr);
+    }
 }
 
 #[test]
