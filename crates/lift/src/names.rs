@@ -55,10 +55,12 @@ impl Lifted<'_> {
     pub fn input_name(&self, input: InputId) -> Option<String> {
         match self.inputs.get(input.0)? {
             Operand::Value(value) | Operand::Slot(value) => name_of(*value),
-            Operand::Poly(poly) => match self.algebra.base(poly) {
-                Some(base) => self.algebra.name(base),
-                None => self.algebra.describe(poly),
-            },
+            Operand::Poly(poly) | Operand::Rows { first: poly, .. } => {
+                match self.algebra.base(poly) {
+                    Some(base) => self.algebra.name(base),
+                    None => self.algebra.describe(poly),
+                }
+            }
             _ => None,
         }
     }

@@ -57,11 +57,13 @@ impl Named {
 
     fn derived(value: Value, steps: usize) -> Option<Self> {
         use Opcode::{
-            Call, Freeze, GetElementPtr, Invoke, Load, PtrToInt, SExt, Store, Trunc, ZExt,
+            Call, FPExt, FPTrunc, Freeze, GetElementPtr, Invoke, Load, PtrToInt, SExt, SIToFP,
+            Store, Trunc, UIToFP, ZExt,
         };
         let operand = || Self::within(value.operand(0), steps);
         match value.opcode().or(value.const_opcode())? {
             Freeze | PtrToInt | SExt | Trunc | ZExt => operand(),
+            FPExt | FPTrunc | SIToFP | UIToFP => operand(),
             Load => Some(operand()?.load_as(0, Some(value.ty()))),
             GetElementPtr => Some(operand()?.offset(constant_offset(value).unwrap_or(0))),
             Opcode::Phi => Self::within(value.operands().find(|it| !it.is_constant())?, steps),

@@ -1,5 +1,6 @@
 // Forwards to loops, dominators, alias analysis and the remark emitter.
 #include "bridge.h"
+#include "versions.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
@@ -94,6 +95,6 @@ void heddle_remark(int Kind, Text Name, BasicBlock *B, Metadata *Where, Text Mes
 }
 bool heddle_wants_remarks(LLVMContext *C) { return OptimizationRemarkEmitter::allowExtraAnalysis(*C, "heddle"); }
 void heddle_diagnose(LLVMContext *C, bool IsError, Text Message) {
-  C->diagnose(DiagnosticInfoGeneric(Message.ref(), IsError ? DS_Error : DS_Warning));
+  C->diagnose(PlainDiagnostic(Message.ref(), IsError ? DS_Error : DS_Warning));
 }
 }

@@ -2,6 +2,7 @@
 #include "bridge.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "versions.h"
 
@@ -13,6 +14,7 @@ bool heddle_inline_into_copy(CallBase *Call) {
   InlineFunctionInfo Info;
   return InlineFunction(*Call, Info).isSuccess();
 }
+void heddle_erase_unreachable_blocks(Function *F) { EliminateUnreachableBlocks(*F); }
 bool heddle_may_be_replaced(Function *F) { return F->isInterposable(); }
 void heddle_strip_debug_info(Function *F) { stripDebugInfo(*F); }
 Function *heddle_duplicate_function(Function *F) {

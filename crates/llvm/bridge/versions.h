@@ -3,6 +3,7 @@
 #pragma once
 
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/PassManager.h"
 #include "llvm/Pass.h"
 #include "llvm/TargetParser/Triple.h"
@@ -17,6 +18,13 @@ class Value;
 inline const llvm::Triple &forRegistry(const llvm::Triple &Machine) { return Machine; }
 #else
 inline const std::string &forRegistry(const llvm::Triple &Machine) { return Machine.str(); }
+#endif
+
+// A message with no place in the source.
+#if LLVM_VERSION_MAJOR >= 20
+using PlainDiagnostic = llvm::DiagnosticInfoGeneric;
+#else
+using PlainDiagnostic = llvm::DiagnosticInfoInlineAsm;
 #endif
 
 void findRecords(llvm::Value *V, llvm::SmallVectorImpl<llvm::DbgVariableRecord *> &Records);

@@ -6,6 +6,7 @@ use crate::{Analyses, Block, Function, Linkage, Module, Value};
 
 unsafe extern "C" {
     fn heddle_inline_into_copy(call: Value) -> bool;
+    fn heddle_erase_unreachable_blocks(function: Function);
     fn heddle_may_be_replaced(function: Function) -> bool;
     fn heddle_strip_debug_info(function: Function);
     fn heddle_duplicate_function(function: Function) -> Function;
@@ -57,6 +58,11 @@ impl Drop for Temporary {
 }
 
 impl Function {
+    /// Erases the blocks that no path from the entry leads to.
+    pub fn erase_unreachable_blocks(self) {
+        unsafe { heddle_erase_unreachable_blocks(self) }
+    }
+
     /// Whether the linker or the loader may put a function that does something else in its place.
     pub fn may_be_replaced(self) -> bool {
         unsafe { heddle_may_be_replaced(self) }

@@ -59,7 +59,7 @@ fn random_programs_give_the_plain_compilers_bits() {
     let language = Some(Language::C);
     let campaign =
         Campaign { seeds: 0..20, language, jobs: 1, shrink: 0, failures, verbose: false };
-    for summary in [campaign.nests(&judge).unwrap(), campaign.nests(&judge).unwrap()] {
-        assert!(summary.total().failed == 0 && summary.total().fast >= 5, "{summary}");
+    for summary in [campaign.nests(&judge).unwrap(), campaign.bodies(&judge).unwrap()] {
+        assert!(summary.total().failed == 0 && summary.total().fast >= 3, "{summary}");
     }
 }

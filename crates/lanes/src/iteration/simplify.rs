@@ -64,7 +64,9 @@ pub fn simplify(
 /// Turns each branch to a block that cannot run in lanes into a call of `stay`.
 fn cut_off_exits(iteration: &Iteration, admission: &mut Admission) -> Result<(), Obstacle> {
     let function = iteration.function();
-    iteration.run("lower-invoke,unreachableblockelim,lower-switch");
+    iteration.run("lower-invoke");
+    function.erase_unreachable_blocks();
+    iteration.run("lower-switch");
     let blocks: Vec<Block> = function.blocks().collect();
     let excluded = admission.exclude(&blocks, &admit::returns(function));
     if let Some(&obstacle) = excluded.blocks.get(&blocks[0]) {
@@ -85,7 +87,8 @@ fn cut_off_exits(iteration: &Iteration, admission: &mut Admission) -> Result<(),
         builder.br(targets[1 - exit]);
         jump.erase();
     }
-    iteration.run("unreachableblockelim");
+    function.erase_unreachable_blocks();
+    iteration.analyses.invalidate(function);
     Ok(())
 }
 
