@@ -3,6 +3,8 @@
 //! Jamming `i` in `y[i] += a[i][j] * x[j]` preserves rounding: each `y[i]` still receives its
 //! terms in ascending `j`, while several sums advance at once. Lanes do the same in one vector.
 
+use std::collections::BTreeSet;
+
 use heddle_isl::Error;
 use heddle_scop::{
     Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript,
@@ -16,6 +18,9 @@ use crate::{Freedom, Held, Loop, LoopKind, Rows};
 
 /// The most operations in one register tile, which bounds code growth and compile time.
 const MOST_OPERATIONS: i64 = 420;
+/// The ways of a first-level cache. Rows that lie a power of two apart all fall into one set, so a
+/// tile that writes more of them evicts its own lines.
+const MOST_WRITTEN_ROWS: i64 = 8;
 
 /// The rows and vectors of a tile of accumulators.
 #[derive(Clone, Copy)]
@@ -62,13 +67,29 @@ pub(crate) fn consider_jams(
             continue;
         }
         let Some(rows) = axis_rows(part, leader, depth)? else { continue };
-        for &count in counts.iter().filter(|&&count| count as f64 <= profile.extents[depth]) {
+        let streams = written_streams(part, leader, depth);
+        let fits = |&&count: &&i64| {
+            count as f64 <= profile.extents[depth] && count * streams <= MOST_WRITTEN_ROWS
+        };
+        for &count in counts.iter().filter(fits) {
             if let Some(inside) = part.enter(Loop::axis(rows.clone(), count, LoopKind::Jam))? {
                 best.consider(search.order(&inside)?.map(|body| inside.close(part, body)));
             }
         }
     }
     Ok(())
+}
+
+/// The arrays in which a statement writes a row of its own for each value of the counter `depth`.
+fn written_streams(part: &Part<'_>, id: StatementId, depth: usize) -> i64 {
+    let profile = part.problem.profile(id);
+    let is_stream = |access: &Access| {
+        let moves = profile.moves(access);
+        moves.has(depth) && part.free[&id].iter().all(|&inner| moves.has(inner))
+    };
+    let twins = part.twins(id).into_iter().flat_map(|twin| accesses_to_memory(part, twin));
+    let written = twins.filter(|&(access, _, writes)| writes && is_stream(access));
+    written.map(|(access, ..)| access.array).collect::<BTreeSet<_>>().len() as i64
 }
 
 /// Tries lanes along the outermost free loop, and along any that walks memory better.
