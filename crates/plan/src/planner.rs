@@ -67,12 +67,21 @@ impl<'a> Planner<'a> {
         let mut certain = round.best(&self.models, None, LEAST_GAIN);
         let packs = |it: &Version| it.plan.tree.any_loop(&|outer| !outer.packed.is_empty());
         let mut versions = Vec::new();
-        if !certain.as_ref().is_ok_and(packs)
-            && let Some(bet) = self.bet(machine)
-        {
-            let to_beat = certain.as_ref().map_or(1.0, |certain| certain.speedup);
-            let version = round.best(&bet.models, Some(bet), LEAST_GAIN * to_beat).ok();
-            versions.extend(version.filter(|it| !self.settings.force || packs(it)));
+        if !certain.as_ref().is_ok_and(packs) {
+            let to_beat = LEAST_GAIN * certain.as_ref().map_or(1.0, |certain| certain.speedup);
+            let plan = |bet| {
+                round.best_of_bet(bet, to_beat).filter(|it| !self.settings.force || packs(it))
+            };
+            versions.extend(self.bet(false).and_then(plan));
+            let may_select = self.settings.heap && machine.has_fast_masks();
+            let partly_dense = may_select.then(|| self.bet(true)).flatten();
+            if let Some(version) = partly_dense.filter(|bet| !bet.needs_all).and_then(plan) {
+                // It takes nearly all the data that the certain version would.
+                if !self.settings.force {
+                    certain = Err(Declined::NoGain);
+                }
+                versions.push(version);
+            }
         }
         let is_tuned = !self.settings.force;
         let short = is_tuned.then(|| round.for_short_dimension(certain.as_mut().ok())).flatten();
@@ -82,8 +91,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn bet(&self, machine: &Machine) -> Option<&Bet> {
-        let (isl, may_select) = (self.isl, self.settings.heap && machine.has_fast_masks());
+    fn bet(&self, may_select: bool) -> Option<&Bet> {
+        let isl = self.isl;
         let bet = self.bets[usize::from(may_select)].get_or_init(|| {
             isl.start_phase(WAGER_BUDGET);
             let Wager { nest, probe, needs_all } =
@@ -149,6 +158,10 @@ impl<'a> Round<'a> {
         }
         let (problem, plan) = best?;
         self.version(&problem, plan, bet)
+    }
+
+    fn best_of_bet(&self, bet: &'a Bet, least_gain: f64) -> Option<Version> {
+        self.best(&bet.models, Some(bet), least_gain).ok()
     }
 
     /// `plan` with the tests of sizes and data under which it wins.

@@ -34,8 +34,7 @@ fn dense_data_takes_the_fast_path_and_sparse_data_the_original() {
     let mut targets = vec![(&[][..], [1, 0, 0, 0])];
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512f") {
-        // A second plan masks its loads, and so needs no readable rows.
-        targets.push((&["-mavx512f"], [1, 1, 0, 1]));
+        targets.push((&["-mavx512f"], [1, 1, 0, 0]));
     }
     for (flags, expected) in targets {
         let program = Program::new("skip.c", SOURCE).flags(flags);
