@@ -122,6 +122,12 @@ impl Machine {
         self.core().caches[1].bytes
     }
 
+    /// The fewest lanes in which to compute with `float`s. On x86 the rest of a half-empty register
+    /// takes part in each operation, and may raise an exception.
+    pub fn least_float_lanes(&self) -> i64 {
+        if self.instructions == InstructionSet::Neon { 2 } else { 4 }
+    }
+
     /// Whether there are masked loads and stores. LLVM makes up for them with a branch a lane.
     pub fn has_masks(&self) -> bool {
         use InstructionSet::{Avx, Avx2, Avx512};

@@ -60,6 +60,7 @@ impl Body {
     }
 
     fn as_it_is(iteration: Iteration) -> Result<Self, Obstacle> {
+        iteration.close_loops();
         iteration.function().instructions().try_for_each(|it| admit(&iteration, it))?;
         let control = Control::of(&iteration)?;
         let mut forms = Forms::new(&iteration);

@@ -110,6 +110,10 @@ fn between(
             tests.push(Test::Abreast { read, written, may_lead });
         }
         (Some(_), Some(_)) => tests.push(Test::Apart(read, written)),
+        // The original would resume there, and might read what only the lanes' copies hold.
+        _ if pair.iter().any(|&it| memory[it].role == Role::Scratch) => {
+            return Err(Obstacle::Overlap);
+        }
         _ => {
             let open = [(read, written), (written, read)]
                 .into_iter()

@@ -24,7 +24,7 @@ use locals::{Locals, Variable, up_to};
 use prologue::{Prologue, advance};
 use turns::Turn;
 
-use crate::analysis::{Body, Carry, LevelId, Test};
+use crate::analysis::{Atom, Body, Carry, LevelId, Test};
 use crate::plan::{Plan, Steps, WIDEST_CLUSTER};
 
 /// What the function returns.
@@ -103,10 +103,9 @@ fn generate(
     let heap = locals.with(builder, builder.context().pointer_type().null());
 
     let count = prologue.count(may_finish);
-    prologue.set_last(
-        LevelId::LANES,
-        builder.binary(Opcode::Sub, count.iterations, prologue.number(1)),
-    );
+    // The next iteration refills the scratch arrays in memory, so all tests must hold for it too.
+    let past_last = prologue.number((!body.has_scratch()).into());
+    prologue.set_last(LevelId::LANES, builder.binary(Opcode::Sub, count.iterations, past_last));
     prologue.require_that(IntPredicate::Sgt, count.iterations, prologue.number(0));
     let needs_errno =
         tracks_errno(body) || body.tests.iter().any(|test| matches!(test, Test::Errno(_)));
@@ -171,7 +170,7 @@ fn scout(prologue: &Prologue, locals: &Locals, iterations: Value) -> Value {
     }
     let [exit, after] = ["", ""].map(|name| builder.block().function().append_block(name));
     let found = locals.with(builder, iterations);
-    up_to(builder, builder.binary(Opcode::Sub, iterations, prologue.number(1)), |counter| {
+    up_to(builder, prologue.atom(Atom::Last(LevelId::LANES)), |counter| {
         let induction = |value: Value| {
             let index = body
                 .iteration

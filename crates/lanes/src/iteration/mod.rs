@@ -110,6 +110,12 @@ impl Iteration {
         instruction.callee().is_some_and(|it| it == stay.function() || it == next.function())
     }
 
+    /// Routes each value that leaves an inner loop through a phi, where a lane keeps the last one
+    /// of its own. Any clean-up may have removed those phis.
+    pub fn close_loops(&self) {
+        self.run("lcssa");
+    }
+
     fn run(&self, passes: &str) {
         self.analyses.run_passes(self.function(), passes).expect("the pipeline is valid");
     }

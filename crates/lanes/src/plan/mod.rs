@@ -6,7 +6,7 @@ mod original;
 mod prices;
 mod steps;
 
-use heddle_llvm::Opcode;
+use heddle_llvm::{Opcode, TypeKind, Value};
 use heddle_machine::Machine;
 
 use cost::{Costs, Scenario};
@@ -74,6 +74,10 @@ impl Plan {
         ];
         widths
             .retain(|&lanes| lanes <= if body.control.has_inner_loops() { 16 } else { MOST_LANES });
+        let is_float = |it: Value| it.ty().kind() == TypeKind::Float;
+        if body.iteration.function().instructions().any(is_float) {
+            widths.retain(|&lanes| lanes >= machine.least_float_lanes());
+        }
         widths.dedup();
         let plans = widths.into_iter().map(|lanes| Self::of_width(body, steps, machine, lanes));
         // More lanes need more registers, and more code must earn its place too.

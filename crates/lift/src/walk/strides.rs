@@ -15,7 +15,7 @@ const MOST_COPIES: usize = 3;
 impl Walker<'_, '_> {
     /// `value == constant`, if that asks whether a stride or an extent is one.
     pub(super) fn unit_equality(&mut self, value: Value, constant: Value) -> Option<Truth> {
-        constant.as_int().filter(|number| number.abs() == 1)?;
+        constant.as_int().filter(|number| number.unsigned_abs() == 1)?;
         let symbol = self.extent_or_stride(value)?;
         if multiplies(value, 0) {
             let is_first = self.hints.tested_strides.is_empty();

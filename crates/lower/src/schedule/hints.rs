@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use heddle_plan::LoopKind;
-use heddle_scop::{Access, Node, Operation, Scop, Stride, Subscript, Type};
+use heddle_scop::{Access, Binary, Node, Operation, Scop, Stride, Subscript, Type};
 
 use super::scratch::Scratch;
-use crate::code::{Code, Lookahead, LoopShape};
+use crate::code::{Code, Lookahead, LoopShape, Work};
 use crate::counter::Counter;
 use crate::exceptions::is_harmless;
 use crate::program::Unrolling;
@@ -53,6 +53,25 @@ pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, shape: &mut LoopShape) {
         Spacing::Adjacent => {}
         Spacing::Unknown => shape.is_marked = false,
         Spacing::Strided => shape.unrolling = Unrolling::None,
+    }
+    if divides_under_a_test(body) {
+        shape.unrolling = Unrolling::None;
+    }
+}
+
+/// LLVM's vectorizer would divide in the lanes that fail the test too, by the zeros of a masked load.
+fn divides_under_a_test(code: &Code) -> bool {
+    let divides = |work: &Work| {
+        let mut nodes = work.statement.values.iter().map(|(_, node)| node);
+        nodes.any(|node| {
+            node.operation == Operation::Binary(Binary::FDiv) && !node.fast_math.excludes_nans()
+        })
+    };
+    match code {
+        Code::Sequence(codes) => codes.iter().any(divides_under_a_test),
+        Code::If(_, body) => body.works().into_iter().any(divides),
+        Code::Work(work) => !work.mask.is_empty() && divides(work),
+        Code::Loop(_) => false,
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use heddle_isl::Error;
 use heddle_scop::{
-    Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript,
+    Access, Affine, DependenceKind, Operation, Polyhedron, StatementId, Storage, Subscript, Type,
 };
 
 use super::align::axis_rows;
@@ -186,7 +186,11 @@ pub(crate) fn vector_width(part: &Part<'_>, rows: &Rows) -> i64 {
         let depth = part.subject(id, &rows[&id])?;
         Some(part.problem.profile(id).lane_bytes(part.statement(id), depth))
     });
-    part.problem.machine.vector_bytes / bytes.max().unwrap_or(8)
+    let (machine, mut nodes) =
+        (&part.problem.machine, part.statements().flat_map(|id| part.statement(id).values.iter()));
+    let has_floats = nodes.any(|(_, node)| node.ty == Type::Float);
+    let least = if has_floats { machine.least_float_lanes() } else { 1 };
+    (machine.vector_bytes / bytes.max().unwrap_or(8)).max(least)
 }
 
 fn vector_counts(part: &Part<'_>, leader: StatementId, depth: usize, width: i64) -> Vec<i64> {

@@ -34,6 +34,22 @@ KERNEL void escape_times(int n, int *times, const double *a) {
   }
 }
 
+struct Holder { double *cells; };
+
+KERNEL static double halve(double x, double limit) {
+  while (x > limit) x *= 0.5;
+  return x;
+}
+
+// The load of `cells` leaves the loop, and the clean-up after that must not merge the lanes' results.
+KERNEL void results_of_uneven_loops(int n, struct Holder *out, const double *a) {
+  EACH(i) { // lanes: in vector lanes
+    double x = halve(100 * a[i], 1);
+    if (a[i] > 0.1) out->cells[i] = x;
+    out->cells[n + i] = x;
+  }
+}
+
 KERNEL void scatter_add(int n, double *restrict force, const double *restrict x, const int *restrict node) {
   EACH(i) { // lanes: with shared updates in their order
     double left = x[node[2 * i]], right = x[node[2 * i + 1]], pull = (left - right) / (1 + left);
@@ -106,6 +122,7 @@ int main(void) {
   fill();
   RUN(lines_with_helpers(N, M, C, A));
   RUN(escape_times(N * M, J, A));
+  RUN(results_of_uneven_loops(N * M, &(struct Holder){C}, A));
   RUN(scatter_add(N * M, C, A, L));
   RUN(calls_that_fail(N * M, C, A));
   RUN(first_of_the_lowest(N * M, J, F));
