@@ -23,7 +23,10 @@ pub(super) fn in_vectors(
         (_, [_, Value::Constant(..)]) => None,
         (&Operation::Binary(operator), &[left, right]) => {
             let is_signed = matches!(operator, Binary::SDiv | Binary::SRem);
-            let quotient = || quotient(builder, left, right, is_signed);
+            let quotient = || match (is_signed, ty) {
+                (false, Type::Integer(32)) => unsigned_quotient(builder, left, right),
+                _ => quotient(builder, left, right, is_signed, is_signed),
+            };
             match operator {
                 Binary::SDiv | Binary::UDiv => Some(quotient()),
                 Binary::SRem | Binary::URem => {
@@ -37,9 +40,24 @@ pub(super) fn in_vectors(
     }
 }
 
+/// Before AVX-512, a conversion to an unsigned number raises an exception from 2^31 on. Only a
+/// division by one gets that far.
+fn unsigned_quotient(builder: &Builder, dividend: Value, divisor: Value) -> Value {
+    let two = divisor.ty().number(2);
+    let is_one = builder.compare(Comparison::Ult, divisor, two);
+    let at_least_two = builder.select(is_one, two, divisor);
+    builder.select(is_one, dividend, quotient(builder, dividend, at_least_two, false, true))
+}
+
 /// `(n + 0.5) / d` has the whole part of `n / d`, and lies at least `0.5 / d` from any integer.
 /// That is far more than rounding, in any mode, can move it, even by way of an inverse.
-fn quotient(builder: &Builder, dividend: Value, divisor: Value, is_signed: bool) -> Value {
+fn quotient(
+    builder: &Builder,
+    dividend: Value,
+    divisor: Value,
+    is_signed: bool,
+    fits_signed: bool,
+) -> Value {
     let ty = dividend.ty().scalar;
     let (real, to_real) = (
         if ty.bytes() <= 2 { Type::Float } else { Type::Double },
@@ -62,7 +80,7 @@ fn quotient(builder: &Builder, dividend: Value, divisor: Value, is_signed: bool)
         }
     };
     let [dividend, by] = builder.alike([dividend, by]);
-    whole_part(builder, builder.binary(operator, dividend, by), ty, is_signed)
+    whole_part(builder, builder.binary(operator, dividend, by), ty, fits_signed)
 }
 
 /// Rust's `as`: the nearest number in range, and zero for a NaN.
