@@ -3,7 +3,7 @@
 use heddle_dispatch::Level;
 use heddle_lift::{Lifted, Step};
 use heddle_llvm::{Block, IntPredicate, Opcode, Value};
-use heddle_runtime::{FASTER_WHEN_TIMED, Race};
+use heddle_runtime::Race;
 use heddle_scop::{Affine, Threshold, Variable};
 use heddle_versions::{Gate, Node, Test};
 
@@ -39,7 +39,7 @@ pub(crate) fn build(
     tests.assume(before);
     tests.pass_gate();
     if let Some((race, work)) = race.zip(tests.guard.work) {
-        tests.fail_to(exits.failure(|| FASTER_WHEN_TIMED.into()));
+        tests.fail_to(exits.failure(String::new));
         tests.guard.require(race.start_with_instances(&tests.guard.builder, work));
         tests.guard.branch();
     }

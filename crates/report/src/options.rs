@@ -167,6 +167,11 @@ impl Options {
         self.count_runs || self.record_profile.is_some()
     }
 
+    /// Whether fast paths are timed against their originals. Counts and tests must be repeatable.
+    pub fn races(&self) -> bool {
+        !self.force && !self.counts_runs()
+    }
+
     /// Whether the plugin has a use for source lines, apart from remarks.
     pub fn needs_lines(&self) -> bool {
         self.count_runs || self.has_folders() || !self.only.is_empty() || !self.skip.is_empty()

@@ -11,5 +11,5 @@ mod team;
 
 pub use functions::{GENERATED, add_function, helper};
 pub use library::{NONBLOCKING, allocate, errno_address, heap_functions, may_allocate, release};
-pub use race::{FASTER_WHEN_TIMED, Race};
+pub use race::Race;
 pub use team::{MOST_THREADS, available_threads, may_start_threads, run_team, yield_processor};

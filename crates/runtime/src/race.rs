@@ -28,9 +28,6 @@ const INSTANCES_PER_TURN: i64 = 1 << 17;
 /// The first runs fill the caches.
 const EARLIEST_TURN: i64 = 3;
 
-/// What `--count-runs` says where the original has run because of a race.
-pub const FASTER_WHEN_TIMED: &str = "it is faster than the original when both are timed";
-
 /// The race of one loop or nest. Every `start` must come before the `finish`.
 pub struct Race {
     /// Holds the start of the run that is being timed, or zero.

@@ -9,8 +9,8 @@ use heddle_plan::{Declined, Version};
 const LEAST_GAIN_OVER_USUAL: f64 = 1.15;
 /// The gain that repays a version which few runs will reach.
 const LEAST_RARE_GAIN: f64 = 2.0;
-/// The instructions of the largest such version. A product's register tiles fit.
-const MOST_RARE_INSTRUCTIONS: f64 = 1000.0;
+/// The instructions of the largest such version. The register tiles of a real product fit.
+const MOST_RARE_INSTRUCTIONS: f64 = 600.0;
 
 /// How much of a program's time a nest's versions are expected to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +36,17 @@ pub struct Candidate {
     pub version: Version,
 }
 
+impl Candidate {
+    fn repays_rare_use(&self) -> bool {
+        let Version { speedup, instructions, .. } = self.version;
+        speedup >= LEAST_RARE_GAIN && instructions <= MOST_RARE_INSTRUCTIONS
+    }
+}
+
 /// The versions that repay their code, in the order in which they are tried.
 ///
 /// `wider` lists the instruction sets that may be chosen at run time, the narrowest first. Most
-/// processors have AVX2, so that machine is served in full and wider ones are measured against it.
-/// The few that lack it run the original.
+/// processors have AVX2, so that machine is served in full and the others are measured against it.
 pub fn select(
     given: &Machine,
     wider: &[InstructionSet],
@@ -67,24 +73,26 @@ pub fn select(
         Err(declined) => (Vec::new(), declined),
     };
     let usual_gains = gains(&for_usual);
+    let repays_rare_use = for_usual.first().is_some_and(Candidate::repays_rare_use);
     if expected == Use::Rare {
-        for_usual.truncate(1);
-        for_usual.retain(|Candidate { version, .. }| {
-            version.speedup >= LEAST_RARE_GAIN && version.instructions <= MOST_RARE_INSTRUCTIONS
-        });
+        for_usual.truncate(usize::from(repays_rare_use));
     }
     let mut chosen = Vec::new();
     for index in (0..machines.len()).rev() {
         let mut versions = match expected {
             _ if index == usual => std::mem::take(&mut for_usual),
             Use::Rare | Use::ForcedRare => continue,
-            Use::Common if index < usual => continue,
+            Use::Common if index < usual && !repays_rare_use => continue,
             _ => plan(index).unwrap_or_default(),
         };
         let is_wider = expected == Use::Common && index > usual;
         let mut pairs = gains(&versions).into_iter().zip(usual_gains);
         if is_wider && pairs.all(|(own, usual)| own < LEAST_GAIN_OVER_USUAL * usual) {
             versions.clear();
+        }
+        if expected == Use::Common && index < usual {
+            versions
+                .truncate(usize::from(versions.first().is_some_and(Candidate::repays_rare_use)));
         }
         chosen.extend(versions);
     }

@@ -18,29 +18,35 @@ __attribute__((noinline)) void escape(long n, int *times, double *a) {
     times[i] += time;
   }
 }
+static volatile int allocations;
+void *__real_malloc(size_t);
+void *__wrap_malloc(size_t bytes) { return allocations++, __real_malloc(bytes); }
 enum { N = 96 };
 double a[N * N], c[N * N];
 int times[N * N];
 int main(void) {
   volatile long n = N;
+  allocations = 0;
   for (int i = 0; i < N * N; i++) a[i] = 1.0 / (1 + i % 37);
   for (int call = 0; call < 500; call++) product(n, c, a, a), escape(n * n / 16, times, a);
+  fprintf(stderr, "%d\n", allocations);
   for (int i = 0; i < N * N; i++) printf("%a %d\n", c[i], times[i]);
 }
 "#;
 
-#[test]
-fn both_take_turns_and_give_the_same_bits() {
-    let run = Program::new("f.c", SOURCE).assert_same_output(&["--count-runs"], &[&[]]).remove(0);
-    for place in ["f.c:4", "f.c:9"] {
-        let (fast, original) = run.counted_runs_at(place);
-        assert!(fast > 0 && original > 0 && fast + original == 500, "{}", run.stderr);
-    }
+/// How many of the product's 500 runs took the fast path, which allocates once.
+fn fast_runs(options: &[&str]) -> u64 {
+    let program = Program::new("f.c", SOURCE).flags(&["-Wl,--wrap=malloc"]);
+    let run = program.assert_same_output(options, &[&[]]).remove(0);
+    run.stderr.lines().next().unwrap().parse().unwrap()
 }
 
 #[test]
-fn a_forced_build_has_no_race() {
-    let options = ["--force", "--count-runs"];
-    let run = Program::new("f.c", SOURCE).assert_same_output(&options, &[&[]]).remove(0);
-    assert_eq!(["f.c:4", "f.c:9"].map(|place| run.counted_runs_at(place)), [(500, 0); 2]);
+fn both_take_turns_and_give_the_same_bits() {
+    assert!((1..500).contains(&fast_runs(&[])));
+}
+
+#[test]
+fn builds_for_tests_and_counts_have_no_race() {
+    assert_eq!([fast_runs(&["--force"]), fast_runs(&["--count-runs"])], [500; 2]);
 }

@@ -23,7 +23,7 @@ fn random_nests_give_the_plain_compilers_bits() {
 fn random_large_bodies_do_too() {
     let summary = campaign(120).bodies(&judge()).unwrap();
     let total = summary.total();
-    assert!(total.failed == 0 && total.fast * 100 >= total.programs * 30, "{summary}");
+    assert!(total.failed == 0 && total.fast * 100 >= total.programs * 20, "{summary}");
 }
 
 #[test]

@@ -144,7 +144,7 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
     prologue.branch(decline(&crate::describe::least_trips(least)));
     if let Some(race) = &race {
         prologue.require(race.start(builder, iterations));
-        prologue.branch(decline(heddle_runtime::FASTER_WHEN_TIMED));
+        prologue.branch(decline(""));
     }
     for (version, function) in versions.iter().zip(functions) {
         let otherwise = caller.append_block("");

@@ -111,7 +111,7 @@ impl Optimizer<'_> {
                 of,
                 location: source.location,
                 counted_as: place.as_deref(),
-                races: !options.force,
+                races: options.races(),
             },
         );
         marks::mark_as_fallback(of);

@@ -269,7 +269,7 @@ impl Nest<'_> {
         last_blocks.retain(|&block| following.is_none_or(|it| !it.contains(block)));
         let speedup = versions.leaves.iter().map(|it| it.0.version.speedup).fold(1.0, f64::max);
         let can_split = last_blocks.iter().all(|&block| end.can_split_edge_from(block));
-        (can_split && !self.options.force).then_some(Timing { speedup, last_blocks })
+        (can_split && self.options.races()).then_some(Timing { speedup, last_blocks })
     }
 
     fn install(&self, code: Vec<Code>, timing: Option<Timing>) {
