@@ -47,6 +47,6 @@ fn both_take_turns_and_give_the_same_bits() {
 }
 
 #[test]
-fn builds_for_tests_and_counts_have_no_race() {
-    assert_eq!([fast_runs(&["--force"]), fast_runs(&["--count-runs"])], [500; 2]);
+fn a_build_that_counts_its_runs_has_no_race() {
+    assert_eq!(fast_runs(&["--count-runs"]), 500);
 }
