@@ -59,7 +59,8 @@ fn random_programs_give_the_plain_compilers_bits() {
     let language = Some(Language::C);
     let campaign =
         Campaign { seeds: 0..20, language, jobs: 1, shrink: 0, failures, verbose: false };
-    for summary in [campaign.nests(&judge).unwrap(), campaign.bodies(&judge).unwrap()] {
-        assert!(summary.total().failed == 0 && summary.total().fast >= 3, "{summary}");
+    for (summary, least) in [(campaign.nests(&judge), 5), (campaign.bodies(&judge), 3)] {
+        let summary = summary.unwrap();
+        assert!(summary.total().failed == 0 && summary.total().fast >= least, "{summary}");
     }
 }
