@@ -3,7 +3,7 @@
 use heddle_dispatch::Level;
 use heddle_lift::{Lifted, Step};
 use heddle_llvm::{Block, IntPredicate, Opcode, Value};
-use heddle_runtime::Race;
+use heddle_runtime::{GATE_WEIGHTS, Race};
 use heddle_scop::{Affine, Threshold, Variable};
 use heddle_versions::{Gate, Node, Test};
 
@@ -12,13 +12,16 @@ use crate::evaluate::{Guard, poly_of};
 use crate::exits::Exits;
 use crate::{Reading, Site, counters, describe, probes};
 
-/// The odds at the gate. A nest that passes runs for long, so the code should favour one that fails.
-const GATE_WEIGHTS: [u32; 2] = [1, 64];
-
 const HAS_MEMORY: &str = "memory for its buffers can be had";
 
-/// Builds from `start` on. `next` is the reading to try if an assumption fails. Returns whether the
-/// tests may allocate.
+/// The tests of one reading.
+pub(crate) struct Built {
+    /// The blocks that only a nest of some size reaches, the first one first.
+    pub behind_gate: Vec<Block>,
+    pub may_allocate: bool,
+}
+
+/// Builds from `start` on. `next` is the reading to try if an assumption fails.
 pub(crate) fn build(
     reading: &Reading,
     site: &Site,
@@ -26,7 +29,7 @@ pub(crate) fn build(
     race: Option<&Race>,
     start: Block,
     next: Option<Block>,
-) -> bool {
+) -> Built {
     let Reading { lifted, tree, .. } = reading;
     let guard = Guard::new(&lifted.algebra, start, exits.failed);
     guard.builder.set_location(site.location);
@@ -38,6 +41,9 @@ pub(crate) fn build(
     let (before, after) = lifted.steps.split_at(steps_before_gate(lifted, &tree.gate));
     tests.assume(before);
     tests.pass_gate();
+    let passed = tests.guard.block("heddle.large");
+    tests.guard.builder.br(passed);
+    tests.guard.builder.move_to_end(passed);
     if let Some((race, work)) = race.zip(tests.guard.work) {
         tests.fail_to(exits.failure(String::new));
         tests.guard.require(race.start_with_instances(&tests.guard.builder, work));
@@ -48,7 +54,11 @@ pub(crate) fn build(
     let call = Call::prepare(&mut tests.guard, lifted, reading.leaves[0].0);
     tests.guard.branch();
     tests.descend(&call);
-    tests.allocates || lifted.needs_heap()
+    let mut behind_gate: Vec<Block> =
+        passed.function().blocks().skip_while(|&it| it != passed).collect();
+    // A block that would count the failure of some test is unused if that test was not needed.
+    behind_gate.retain(|it| *it == passed || !it.predecessors().is_empty());
+    Built { behind_gate, may_allocate: tests.allocates || lifted.needs_heap() }
 }
 
 /// The gate comes as soon as its sizes are loaded.
@@ -93,8 +103,12 @@ impl Tests<'_> {
 
     fn pass_gate(&mut self) {
         let (lifted, Gate { any_of, all_of }) = (self.reading.lifted, &self.reading.tree.gate);
-        let groups = [any_of.as_slice()].into_iter().chain(all_of.chunks(1));
-        for (index, group) in groups.filter(|group| !group.is_empty()).enumerate() {
+        let mut groups: Vec<_> = [any_of.as_slice()].into_iter().chain(all_of.chunks(1)).collect();
+        groups.retain(|group| !group.is_empty());
+        // The test that turns most calls away comes first, and a product that need only be positive
+        // turns away none.
+        groups.sort_by_key(|group| group.iter().any(|it| it.at_least <= 1));
+        for group in groups {
             self.fail_to(self.exits.failure(|| describe::threshold(lifted, &group[0])));
             let guard = &mut self.guard;
             let mut is_met = guard.builder.context().int_type(1).null();
@@ -106,12 +120,12 @@ impl Tests<'_> {
                 let least = guard.constant(threshold.at_least);
                 let reaches = guard.builder.icmp(IntPredicate::Sge, product, least);
                 is_met = guard.builder.binary(Opcode::Or, is_met, reaches);
-                guard.work = guard.work.or(Some(product));
+                if Some(threshold) == any_of.first() {
+                    guard.work = Some(product);
+                }
             }
             guard.require(is_met);
-            if index == 0 {
-                guard.branch().map(|branch| branch.with_weights(GATE_WEIGHTS));
-            }
+            guard.branch().map(|branch| branch.with_weights(GATE_WEIGHTS));
         }
         self.guard.branch();
     }

@@ -81,11 +81,14 @@ pub fn install(readings: &[Reading], site: &Site) -> bool {
     let exits = Exits::new(nest, site);
     let race = site.timing.as_ref().and_then(|it| Race::new(header.function(), it.speedup));
     let mut has_effects = !site.counting.places.is_empty() || race.is_some();
+    let mut behind_gates = Vec::new();
     for (index, reading) in readings.iter().enumerate() {
         let next = starts.get(index + 1).copied();
         // A later reading is reached through the first.
         let race = race.as_ref().filter(|_| index == 0);
-        has_effects |= branches::build(reading, site, &exits, race, starts[index], next);
+        let built = branches::build(reading, site, &exits, race, starts[index], next);
+        has_effects |= built.may_allocate;
+        behind_gates.push(built.behind_gate);
     }
     std::mem::forget(draft);
 
@@ -109,6 +112,7 @@ pub fn install(readings: &[Reading], site: &Site) -> bool {
     for local in readings.iter().flat_map(|reading| &reading.lifted.locals) {
         local.users().into_iter().filter(is_mark).for_each(Value::erase);
     }
+    behind_gates.iter().for_each(|blocks| heddle_runtime::move_aside(blocks));
     if let Some((race, timing)) = race.zip(site.timing.as_ref()) {
         let builder = Builder::at_end(exits.done);
         builder.set_location(site.location);

@@ -5,6 +5,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Transforms/Utils/CodeExtractor.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/SSAUpdater.h"
 
@@ -26,6 +27,11 @@ void heddle_add_definition(Instruction *First, Value *Second, BasicBlock *At) {
   for (Use *U : Uses)
     if (isa<PHINode>(U->getUser()) || cast<Instruction>(U->getUser())->getParent() != First->getParent())
       Updater.RewriteUse(*U);
+}
+
+Function *heddle_outline(BasicBlock **Blocks, size_t Count) {
+  CodeExtractorAnalysisCache Cache(*Blocks[0]->getParent());
+  return CodeExtractor(ArrayRef(Blocks, Count)).extractCodeRegion(Cache);
 }
 
 bool heddle_link_text(Module *M, Text Source) {

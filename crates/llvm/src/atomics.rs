@@ -2,6 +2,7 @@
 
 use llvm_sys::LLVMAtomicOrdering::{
     LLVMAtomicOrderingAcquire, LLVMAtomicOrderingMonotonic, LLVMAtomicOrderingRelease,
+    LLVMAtomicOrderingUnordered,
 };
 use llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpAdd;
 use llvm_sys::core::{LLVMBuildAtomicRMW, LLVMSetOrdering};
@@ -13,6 +14,13 @@ impl Builder {
     pub fn fetch_add(&self, address: Value, amount: Value) -> Value {
         let (add, relaxed) = (LLVMAtomicRMWBinOpAdd, LLVMAtomicOrderingMonotonic);
         Value(unsafe { LLVMBuildAtomicRMW(self.0, add, address.0, amount.0, relaxed, 0) })
+    }
+
+    /// `load atomic unordered` of an aligned integer.
+    pub fn load_unordered(&self, ty: Type, address: Value) -> Value {
+        let load = self.load(ty, address, ty.bits() / 8);
+        unsafe { LLVMSetOrdering(load.0, LLVMAtomicOrderingUnordered) };
+        load
     }
 
     /// `load atomic acquire` of an aligned integer.

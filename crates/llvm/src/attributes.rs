@@ -134,6 +134,19 @@ impl Function {
         self.add_attribute(place, self.context().enum_attribute(name, 0));
     }
 
+    /// Removes all attributes of one place.
+    pub fn remove_attributes(self, place: Place) {
+        for attribute in self.attributes(place) {
+            match attribute.key() {
+                Some(key) => self.remove_attribute(place, &key),
+                None => unsafe {
+                    let kind = LLVMGetEnumAttributeKind(attribute.0);
+                    LLVMRemoveEnumAttributeAtIndex(self.0, place.index(), kind)
+                },
+            }
+        }
+    }
+
     /// Removes the attribute with this name or key.
     pub fn remove_attribute(self, place: Place, name: &str) {
         match enum_kind(name) {

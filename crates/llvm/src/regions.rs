@@ -1,13 +1,16 @@
 //! Naming a region of code, and putting a second path beside it.
 
-use llvm_sys::core::{LLVMGetExact, LLVMGetMaskValue, LLVMGetNNeg};
+use llvm_sys::LLVMCallConv;
+use llvm_sys::core::*;
+use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
 
-use crate::ffi::Text;
+use crate::ffi::{Text, array};
 use crate::{Block, DebugLocation, Function, Module, Opcode, Value};
 
 unsafe extern "C" {
     fn heddle_location_function(location: DebugLocation, linkage: bool) -> Text;
     fn heddle_add_definition(first: Value, second: Value, at: Block);
+    fn heddle_outline(blocks: *mut LLVMBasicBlockRef, count: usize) -> LLVMValueRef;
     fn heddle_link_text(module: Module, source: Text) -> bool;
     fn heddle_run_at_exit(function: Function);
 }
@@ -64,6 +67,24 @@ impl DebugLocation {
 }
 
 impl Function {
+    /// Moves `blocks`, which are entered only through the first, to a new function, and calls that
+    /// in their place. There is none if LLVM cannot move them.
+    pub fn outline(blocks: &[Block]) -> Option<Function> {
+        assert!(!blocks.is_empty());
+        Value::wrap(unsafe { heddle_outline(array(blocks), blocks.len()) })?.as_function()
+    }
+
+    /// Makes this function save the general registers that its callers otherwise would. All its
+    /// calls must exist already.
+    pub fn preserve_registers(self) {
+        let convention = LLVMCallConv::LLVMPreserveMostCallConv as u32;
+        unsafe { LLVMSetFunctionCallConv(self.0, convention) };
+        for call in self.as_value().users() {
+            assert!(call.callee() == Some(self));
+            unsafe { LLVMSetInstructionCallConv(call.0, convention) };
+        }
+    }
+
     /// Has the function called when the program ends.
     pub fn run_at_exit(self) {
         unsafe { heddle_run_at_exit(self) }

@@ -1,9 +1,13 @@
 //! New functions that are compiled and hardened as the code that they stand in for.
 
-use heddle_llvm::{Attribute, DebugLocation, Function, Linkage, Place, Type};
+use heddle_llvm::{Attribute, Block, DebugLocation, Function, Linkage, Place, Type};
 
 /// The attribute of every function that Heddle makes.
 pub const GENERATED: &str = "heddle-generated";
+
+/// The odds at a test of size. A nest that passes runs for long, so the code should favour one that
+/// fails. At these odds LLVM also keeps two tests apart, so that the second is not computed.
+pub const GATE_WEIGHTS: [u32; 2] = [1, 200];
 
 /// Of the attributes that LLVM defines, those that say how to compile. The rest describe what
 /// the function does.
@@ -78,6 +82,25 @@ pub fn add_function(
     function.place_like(caller);
     function.describe_as_part_of(caller, location);
     function
+}
+
+/// Moves the tests behind a nest's gate out of the user's function. `blocks` are entered only
+/// through the first.
+///
+/// Left in place they would cost the calls that are too small to reach them: LLVM hoists them out of
+/// loops, and their calls take registers from the original.
+pub fn move_aside(blocks: &[Block]) {
+    let caller = blocks[0].function();
+    let Some(function) = Function::outline(blocks) else { return };
+    function.as_value().named(&format!("{}.guard", caller.name()));
+    // LLVM has copied some attributes that only the caller may have.
+    function.remove_attributes(Place::Function);
+    inherit(function, caller);
+    for flag in ["noinline", "nounwind", "optsize"] {
+        function.add_flag(Place::Function, flag);
+    }
+    function.place_like(caller);
+    function.preserve_registers();
 }
 
 /// The function `name` of `source`, which is LLVM's text, compiled as `caller` is. Callers that

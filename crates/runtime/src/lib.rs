@@ -9,7 +9,7 @@ mod library;
 mod race;
 mod team;
 
-pub use functions::{GENERATED, add_function, helper};
+pub use functions::{GATE_WEIGHTS, GENERATED, add_function, helper, move_aside};
 pub use library::{NONBLOCKING, allocate, errno_address, heap_functions, may_allocate, release};
 pub use race::Race;
 pub use team::{MOST_THREADS, available_threads, may_start_threads, run_team, yield_processor};

@@ -8,8 +8,9 @@
 ; The turn is the number of runs before the next one that is timed.
 ;                   verdict, runs, score, ticks spent, paces, turn, runs timed
 %heddle.race = type { i64, i64, i64, i64, [2 x i64], i64, i64 }
-;                     start or 0, work, whether it is the fast path, race
-%heddle.ticket = type { i64, i64, i64, ptr }
+; The ticket is that of the last timed run to start. The address of a stack tells whose it is.
+;                     start or 0, work, whether it is the fast path, race, stack
+%heddle.ticket = type { i64, i64, i64, ptr, i64 }
 
 ; This part is inlined.
 define i1 @heddle.race.start(ptr %races, i64 %work, i64 %first.turn, ptr %ticket) nounwind {
@@ -23,14 +24,14 @@ entry:
   br i1 %has.won, label %fast, label %undecided, !prof !{!"branch_weights", i32 1000, i32 1}
 
 undecided:
-  %choice = call i1 @heddle.race.choose(ptr %race, i64 %verdict, i64 %work, i64 %first.turn, ptr %ticket)
+  %choice = call preserve_mostcc i1 @heddle.race.choose(ptr %race, i64 %verdict, i64 %work, i64 %first.turn, ptr %ticket)
   ret i1 %choice
 
 fast:
   ret i1 true
 }
 
-define i1 @heddle.race.choose(ptr %race, i64 %verdict, i64 %work, i64 %first.turn, ptr %ticket) nounwind noinline {
+define preserve_mostcc i1 @heddle.race.choose(ptr %race, i64 %verdict, i64 %work, i64 %first.turn, ptr %ticket) nounwind noinline {
 entry:
   %is.on = icmp eq i64 %verdict, 0
   br i1 %is.on, label %count, label %paused
@@ -92,14 +93,18 @@ measure:
   %ones = call i64 @llvm.ctpop.i64(i64 %timed)
   %turn = and i64 %ones, 1
   %work.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 1
-  store i64 %work, ptr %work.at
+  store atomic i64 %work, ptr %work.at monotonic, align 8
   %turn.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 2
-  store i64 %turn, ptr %turn.at
+  store atomic i64 %turn, ptr %turn.at monotonic, align 8
   %race.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 3
-  store ptr %race, ptr %race.at
+  store atomic ptr %race, ptr %race.at monotonic, align 8
+  %stack = call ptr @llvm.addressofreturnaddress.p0()
+  %owner = ptrtoint ptr %stack to i64
+  %owner.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 4
+  store atomic i64 %owner, ptr %owner.at monotonic, align 8
   call void @llvm.x86.sse2.lfence()
   %start = call i64 @llvm.readcyclecounter()
-  store i64 %start, ptr %ticket
+  store atomic i64 %start, ptr %ticket release, align 8
   %is.fast = trunc i64 %turn to i1
   ret i1 %is.fast
 
@@ -112,17 +117,30 @@ original:
 
 define void @heddle.race.finish(ptr %ticket) nounwind noinline cold {
 entry:
+  %start = load atomic i64, ptr %ticket acquire, align 8
+  %owner.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 4
+  %owner = load atomic i64, ptr %owner.at monotonic, align 8
+  %stack = call ptr @llvm.addressofreturnaddress.p0()
+  %here = ptrtoint ptr %stack to i64
+  ; The clock was started at most one guard's frame deeper. No thread has a smaller stack than this.
+  %depth = sub i64 %here, %owner
+  %distance = call i64 @llvm.abs.i64(i64 %depth, i1 false)
+  %is.own = icmp ult i64 %distance, 16384
+  %is.timed = icmp ne i64 %start, 0
+  %is.due = and i1 %is.own, %is.timed
+  br i1 %is.due, label %stop, label %leave
+
+stop:
   call void @llvm.x86.sse2.lfence()
   %now = call i64 @llvm.readcyclecounter()
-  %start = load i64, ptr %ticket
-  store i64 0, ptr %ticket
+  store atomic i64 0, ptr %ticket monotonic, align 8
   %work.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 1
-  %given.work = load i64, ptr %work.at
+  %given.work = load atomic i64, ptr %work.at monotonic, align 8
   %work = call i64 @llvm.umax.i64(i64 %given.work, i64 1)
   %turn.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 2
-  %turn = load i64, ptr %turn.at
+  %turn = load atomic i64, ptr %turn.at monotonic, align 8
   %race.at = getelementptr %heddle.ticket, ptr %ticket, i64 0, i32 3
-  %race = load ptr, ptr %race.at
+  %race = load atomic ptr, ptr %race.at monotonic, align 8
   ; The clocks of two processors may differ.
   %elapsed = sub i64 %now, %start
   %ticks = call i64 @llvm.umin.i64(i64 %elapsed, i64 1099511627776)
@@ -172,6 +190,7 @@ leave:
 }
 
 declare i64 @llvm.readcyclecounter()
+declare ptr @llvm.addressofreturnaddress.p0()
 declare void @llvm.x86.sse2.lfence()
 declare i64 @llvm.abs.i64(i64, i1)
 declare i64 @llvm.ctlz.i64(i64, i1)

@@ -19,7 +19,7 @@ use crate::library::is_hosted;
 const SOURCE: &str = include_str!("race.ll");
 /// The sizes of `race.ll`'s sixteen races and of its ticket, in words.
 const RACE_WORDS: u64 = 16 * 8;
-const TICKET_WORDS: u64 = 4;
+const TICKET_WORDS: u64 = 5;
 /// The first run of the original is expected to add this share to the time so far.
 const SHARE_OF_A_TRIAL: f64 = 0.125;
 /// The instances that take the original some 100 microseconds. Shorter runs are tried at once: a
@@ -30,7 +30,8 @@ const EARLIEST_TURN: i64 = 3;
 
 /// The race of one loop or nest. Every `start` must come before the `finish`.
 pub struct Race {
-    /// Holds the start of the run that is being timed, or zero.
+    /// Holds the start of the run that is being timed, or zero. It is a global, so that a call which
+    /// is too small for the fast path needs no stack for it.
     ticket: Value,
     races: Value,
     first_turn: i64,
@@ -44,11 +45,8 @@ impl Race {
         if !is_hosted(caller) || !module.triple().starts_with("x86_64") {
             return None;
         }
-        let entry = Builder::before(caller.entry().instructions().next().expect("a block ends"));
-        let ticket = entry.alloca(word.array(TICKET_WORDS));
-        entry.store(word.null(), ticket, 8);
-        let races = word.array(RACE_WORDS).null();
-        let races = module.add_global("heddle.races", races, Linkage::Internal);
+        let [ticket, races] = [("heddle.ticket", TICKET_WORDS), ("heddle.races", RACE_WORDS)]
+            .map(|(name, size)| module.add_global(name, word.array(size).null(), Linkage::Internal));
         Some(Self { ticket, races, first_turn: (speedup.max(1.0) / SHARE_OF_A_TRIAL) as i64 })
     }
 
@@ -80,11 +78,13 @@ impl Race {
         test.terminator().expect("a block ends").erase();
         let timed = caller.append_block("");
         builder.move_to_end(test);
-        let start = builder.load(builder.context().int_type(64), self.ticket, 8);
+        let start = builder.load_unordered(builder.context().int_type(64), self.ticket);
         let is_timed = builder.icmp(IntPredicate::Ne, start, start.ty().null());
         builder.cond_br(is_timed, timed, after).with_weights([1, 1_000]);
         builder.move_to_end(timed);
-        builder.call(helper(caller, "heddle.race.finish", SOURCE), &[self.ticket]);
+        let finish = helper(caller, "heddle.race.finish", SOURCE);
+        builder.call(finish, &[self.ticket]);
+        finish.preserve_registers();
         builder.br(after);
         self.races.users().into_iter().for_each(|start| _ = start.inline_callee());
     }

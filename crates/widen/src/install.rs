@@ -5,10 +5,6 @@ use heddle_llvm::{Analyses, Block, Builder, IntPredicate, Value};
 
 use crate::{Region, Widened};
 
-/// The odds at the test of length. A loop that passes runs for long, so the code should favour one
-/// that fails.
-const LENGTH_WEIGHTS: [u32; 2] = [1, 64];
-
 impl Widened {
     /// What is tested before the copy runs, a phrase each.
     pub fn tests(&self) -> [String; 2] {
@@ -44,13 +40,14 @@ impl Widened {
         let ([length, processor], wide) = (self.tests(), caller.context().int_type(64));
         let back_edges = builder.int_cast(builder.freeze(back_edges), wide, false);
         let is_long = builder.icmp(IntPredicate::Uge, back_edges, wide.const_int(least_trips - 1));
-        require(is_long, &length).with_weights(LENGTH_WEIGHTS);
+        require(is_long, &length).with_weights(heddle_runtime::GATE_WEIGHTS);
         require(wider.level.is_supported(&builder), &processor);
         if let Some(place) = place {
             counters::fast(&builder, place, wider.level.name());
             heddle_guard::allow_side_effects(caller);
         }
         let returned = builder.call(copy.function, &copy.arguments);
+        copy.function.preserve_registers();
         resume(region, &builder, returned);
     }
 }

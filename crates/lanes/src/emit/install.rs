@@ -6,7 +6,7 @@ use heddle_llvm::{
     Analyses, Block, Builder, DebugLocation, Function, IntPredicate, Loop, Opcode, Place,
     Temporary, Value,
 };
-use heddle_runtime::Race;
+use heddle_runtime::{GATE_WEIGHTS, Race};
 
 use super::prologue::Prologue;
 use super::{Progress, allocates, field, generate, record_type, tracks_errno};
@@ -139,9 +139,12 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
         prologue.branch(decline(""));
     }
     let least = versions.iter().map(|it| it.plan.least_trips).max().expect("there is a version");
+    let too_short = decline(&crate::describe::least_trips(least));
+    prologue.require_room_for(least);
+    prologue.branch(too_short).with_weights(GATE_WEIGHTS);
     let iterations = prologue.count(finishes).iterations;
     prologue.require_that(IntPredicate::Sge, iterations, prologue.number(least));
-    prologue.branch(decline(&crate::describe::least_trips(least)));
+    prologue.branch(too_short);
     if let Some(race) = &race {
         prologue.require(race.start(builder, iterations));
         prologue.branch(decline(""));
@@ -151,6 +154,7 @@ pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
         version.wider.iter().for_each(|wider| prologue.require(wider.level.is_supported(builder)));
         prologue.branch(otherwise);
         let result = builder.call(function, &[&body.iteration.inputs[..], &[record]].concat());
+        function.preserve_registers();
         prologue.require(builder.not(is(Progress::None, result)));
         prologue.branch(decline(crate::describe::INDEPENDENT));
         site.counted_as.iter().for_each(|place| {

@@ -159,11 +159,12 @@ impl<'a> Prologue<'a> {
     }
 
     /// Goes to `failed` unless all tests have passed.
-    pub fn branch(&self, failed: Block) {
+    pub fn branch(&self, failed: Block) -> Value {
         let passed = self.passed.replace(self.builder.context().int_type(1).const_bits(1));
         let next = failed.function().append_block("");
-        self.builder.cond_br(passed, next, failed);
+        let branch = self.builder.cond_br(passed, next, failed);
         self.builder.move_to_end(next);
+        branch
     }
 
     /// The iteration in which a test first fails, and whether it is sure to fail there.
@@ -185,6 +186,15 @@ impl<'a> Prologue<'a> {
             builder.icmp(IntPredicate::Sle, start, most)
         };
         (failure, is_exact)
+    }
+
+    /// Asks of one exit that it leaves room for `least` iterations. That turns short loops away
+    /// for less than [`count`](Self::count) takes.
+    pub fn require_room_for(&self, least: i64) {
+        let exits = &self.body.exits;
+        let limit = exits.latch.iter().chain(&exits.limits).next().expect("the loop is counted");
+        let least = self.number((least - 2).saturating_mul(limit.step));
+        self.require_that(IntPredicate::Sge, self.exact(&limit.start), least);
     }
 
     /// The original always takes over before an exit. Unless the lanes `may_finish`, it also runs
