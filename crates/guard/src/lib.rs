@@ -55,6 +55,8 @@ pub struct Site<'a> {
 pub struct Timing {
     /// The greatest that is predicted.
     pub speedup: f64,
+    /// The most that are predicted for an instance.
+    pub saved_cycles: f64,
     /// The blocks from which the original reaches the end of the nest.
     pub last_blocks: Vec<Block>,
 }

@@ -58,6 +58,8 @@ pub enum Obstacle {
 pub struct Candidate {
     body: Body,
     steps: Steps,
+    /// Whether LLVM packs like statements of the original into short vectors.
+    is_packed: bool,
 }
 
 impl Candidate {
@@ -79,12 +81,12 @@ impl Candidate {
         if body.iteration.function().instructions().any(has_vector_form) {
             return Err(Obstacle::Call);
         }
-        Ok(Self { steps: Steps::of(&body)?, body })
+        Ok(Self { steps: Steps::of(&body)?, is_packed: plan::is_packed(&body, &machine.plain()), body })
     }
 
     /// The best plan for `machine`. Under `force` it runs at any length and density.
     pub fn plan(&self, machine: &Machine, force: bool) -> Plan {
-        Plan::best(&self.body, &self.steps, machine, force)
+        Plan::best(self, machine, force)
     }
 
     /// Whether `plan` needs the heap.

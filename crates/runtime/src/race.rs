@@ -22,9 +22,9 @@ const RACE_WORDS: u64 = 16 * 8;
 const TICKET_WORDS: u64 = 5;
 /// The first run of the original is expected to add this share to the time so far.
 const SHARE_OF_A_TRIAL: f64 = 0.125;
-/// The instances that take the original some 100 microseconds. Shorter runs are tried at once: a
-/// trial costs little, and the predicted gain, which is for large problems, says least of them.
-const INSTANCES_PER_TURN: i64 = 1 << 17;
+/// Some 100 microseconds. A trial that adds less is made at once: it costs little, and the predicted
+/// gain, which is for large problems, says least of short runs.
+const CYCLES_PER_TURN: f64 = 250_000.0;
 /// The first runs fill the caches.
 const EARLIEST_TURN: i64 = 3;
 
@@ -55,10 +55,11 @@ impl Race {
         self.start_by(builder, work, work.ty().const_int(self.first_turn))
     }
 
-    /// The same, where the units are the instances of one statement.
-    pub fn start_with_instances(&self, builder: &Builder, instances: Value) -> Value {
-        let [per_turn, least, late] = [INSTANCES_PER_TURN, EARLIEST_TURN, self.first_turn]
-            .map(|it| instances.ty().const_int(it));
+    /// The same, where the units are instances for each of which `saved_cycles` are predicted.
+    pub fn start_with_instances(&self, builder: &Builder, instances: Value, saved_cycles: f64) -> Value {
+        let per_turn = 1 << (CYCLES_PER_TURN / saved_cycles.max(1.0)).log2().round() as u32;
+        let [per_turn, least, late] =
+            [per_turn, EARLIEST_TURN, self.first_turn].map(|it| instances.ty().const_int(it));
         let early = builder.binary(Opcode::UDiv, instances, per_turn);
         let early = builder.binary(Opcode::Add, early, least);
         let is_early = builder.icmp(IntPredicate::Ult, early, late);

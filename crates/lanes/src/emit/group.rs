@@ -176,10 +176,13 @@ impl<'a> Group<'a> {
 
     fn hand_over(&self, value: Value) {
         if self.frame.steps.handed_over.contains(&value) {
-            let result = to_memory(self.values.builder, self.values.get(value));
-            self.handed_over
-                .borrow_mut()
-                .insert(value, self.frame.locals.with(self.values.builder, result));
+            let (builder, locals) = (self.values.builder, self.frame.locals);
+            let result = to_memory(builder, self.values.get(value));
+            let is_read_by_lane =
+                result.ty().lanes().is_some() && self.values.body.order.trial.is_none();
+            let kept =
+                if is_read_by_lane { locals.spill(builder, result) } else { locals.with(builder, result) };
+            self.handed_over.borrow_mut().insert(value, kept);
         }
     }
 

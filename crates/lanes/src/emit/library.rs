@@ -67,7 +67,7 @@ impl Library<'_> {
         let spilled: Vec<Value> = arguments.iter().map(|&it| values.get(it)).collect();
         let spilled: Vec<Option<Variable>> = spilled
             .into_iter()
-            .map(|it| it.ty().lanes().map(|_| self.locals.with(builder, to_memory(builder, it))))
+            .map(|it| it.ty().lanes().map(|_| self.locals.spill(builder, to_memory(builder, it))))
             .collect();
         let results = self.locals.with(builder, to_memory(builder, values.padding(call.ty())));
         let rest = self.locals.with(builder, active);

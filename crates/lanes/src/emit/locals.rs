@@ -2,6 +2,9 @@
 
 use heddle_llvm::{Block, Builder, Opcode, Type, Value};
 
+/// On Intel's cores, a load from the upper half of a wider store waits until that has retired.
+const MOST_FORWARDED_BYTES: u32 = 32;
+
 #[derive(Clone, Copy)]
 pub struct Variable {
     pub address: Value,
@@ -21,6 +24,20 @@ impl Locals {
         let variable = self.add(value.ty());
         variable.set(builder, value);
         variable
+    }
+
+    /// Puts a vector where scalar code can load its lanes. That is cheaper than extracting them, and
+    /// can be repeated where registers are short. The stores are volatile so that LLVM keeps them.
+    pub fn spill(&self, builder: &Builder, vector: Value) -> Variable {
+        let (spilled, lanes) = (self.add(vector.ty()), vector.ty().lanes().expect("it is a vector"));
+        let bytes = self.0.function().module().data_layout().store_bytes(vector.ty()) as u32;
+        let part = lanes / bytes.div_ceil(MOST_FORWARDED_BYTES);
+        for first in (0..lanes).step_by(part as usize) {
+            let data = builder.shuffle(vector, vector, &(first..first + part).collect::<Vec<_>>());
+            let lane = builder.context().int_type(64).const_int(first.into());
+            builder.store(data, spilled.lane(builder, lane), 1).made_volatile();
+        }
+        spilled
     }
 
     pub fn bytes(&self, count: i64) -> Value {

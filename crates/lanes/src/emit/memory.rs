@@ -332,7 +332,7 @@ impl Mover<'_> {
             let spare =
                 values.spread(self.at(spare, -self.shift(cluster, cluster.fields[0].offset)));
             let spilled =
-                self.spill(builder.select(mask, builder.byte_gep(origin, offsets), spare));
+                self.locals.spill(builder, builder.select(mask, builder.byte_gep(origin, offsets), spare));
             return lanes
                 .map(|lane| spilled.get_lane(builder, wide.const_int(lane.into())))
                 .collect();
@@ -342,7 +342,7 @@ impl Mover<'_> {
                 .indices
                 .borrow_mut()
                 .entry(index.clone())
-                .or_insert_with(|| self.spill(values.index(&index)))
+                .or_insert_with(|| self.locals.spill(builder, values.index(&index)))
         });
         let address = |lane: u32| {
             let number = wide.const_int(lane.into());
@@ -358,14 +358,6 @@ impl Mover<'_> {
             self.at(builder.byte_gep(origin, builder.binary(Opcode::Mul, steps, scale)), own(lane))
         };
         lanes.map(address).collect()
-    }
-
-    /// A load from the stack is cheaper than an extraction, and can be repeated where registers
-    /// are short. The store is volatile so that LLVM keeps it that way.
-    fn spill(&self, vector: Value) -> Variable {
-        let spilled = self.locals.add(vector.ty());
-        spilled.set(self.values.builder, vector).made_volatile();
-        spilled
     }
 
     fn at(&self, address: Value, offset: i64) -> Value {

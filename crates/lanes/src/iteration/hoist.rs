@@ -7,12 +7,12 @@
 use foldhash::HashSet;
 use heddle_llvm::{Builder, Opcode, Value};
 
-use super::Iteration;
+use super::{Iteration, steady};
 use crate::Obstacle;
 use crate::analysis::{Control, NodeId};
 
 /// Each round follows one more level of pointers.
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 8;
 const DUMMY: &str = "heddle.nothing";
 
 pub fn hoist(iteration: &Iteration) -> Result<(), Obstacle> {
@@ -26,7 +26,7 @@ pub fn hoist(iteration: &Iteration) -> Result<(), Obstacle> {
     for _ in 0..MOST_ROUNDS {
         let mut round = Round::new(iteration, &control, takes_integers);
         control.order().into_iter().for_each(|node| round.visit(node));
-        if round.has_moved_load {
+        if steady::settle(iteration) || round.has_moved_load {
             iteration.run("early-cse<memssa>");
         } else if std::mem::replace(&mut takes_integers, true) {
             break;

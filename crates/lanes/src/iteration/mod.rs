@@ -9,6 +9,7 @@ mod admit;
 mod extract;
 mod hoist;
 mod simplify;
+mod steady;
 mod sums;
 mod transfers;
 

@@ -6,7 +6,7 @@ use heddle_machine::{Machine, Work};
 
 use super::movement::{Movement, lane_stride};
 use super::original;
-use super::prices::{Tally, bytes_of, latency};
+use super::prices::{Tally, bytes_of, is_scalar_call, latency};
 use super::steps::{Cluster, Step, Steps};
 use crate::analysis::{Body, Carry, Entry, LevelId, NodeId};
 
@@ -29,22 +29,20 @@ pub struct Costs<'a> {
     body: &'a Body,
     machine: &'a Machine,
     lanes: i64,
-    pub scalar: Vec<Tally<'a>>,
+    pub scalar: &'a [Tally<'a>],
     pub vector: Vec<Tally<'a>>,
 }
 
 impl<'a> Costs<'a> {
-    /// `plain` is the machine as the original uses it.
+    /// `scalar` has the original's price for each node.
     pub fn new(
         body: &'a Body,
         steps: &Steps,
-        machines: [&'a Machine; 2],
+        scalar: &'a [Tally<'a>],
+        machine: &'a Machine,
         lanes: i64,
         is_partial: bool,
     ) -> Self {
-        let [plain, machine] = machines;
-        let scalar =
-            body.control.ids().map(|node| original::scalar_tally(body, node, plain)).collect();
         let mut costs = Self { body, machine, lanes, scalar, vector: Vec::new() };
         costs.vector =
             body.control.ids().map(|node| costs.price(steps, node, is_partial)).collect();
@@ -108,7 +106,30 @@ impl<'a> Costs<'a> {
         let serial_chain =
             if body.order.trial.is_some() { CHANGING_GROUPS } else { 1.0 } * self.lanes as f64;
         let vector_chain = if level == LevelId::LANES { chain * serial_chain } else { chain };
-        [tallies[0].cycles().max(chain), tallies[1].cycles().max(vector_chain)]
+        [0, 1].map(|side| {
+            let path = self.longest_path(level, |node| shares[&node][side]);
+            tallies[side].cycles_with_path(path).max([chain, vector_chain][side])
+        })
+    }
+
+    /// The cycles from the start of an iteration to its last result, where each node counts by the
+    /// `share` of iterations that run it.
+    fn longest_path(&self, level: LevelId, share: impl Fn(NodeId) -> f64) -> f64 {
+        let (control, mut ready) = (&self.body.control, HashMap::<Value, f64>::default());
+        for node in control.ids().filter(|&node| control[node].level == level) {
+            for instruction in control.instructions(node) {
+                let start = instruction.operands().filter_map(|it| ready.get(&it).copied());
+                let own = match instruction.opcode() {
+                    Some(Opcode::Load) => self.machine.core().caches[0].latency,
+                    // A call is priced as a stall.
+                    _ if is_scalar_call(instruction) => 0.0,
+                    _ => latency(self.machine, instruction, 1),
+                };
+                let end = start.fold(0.0, f64::max) + share(node) * own;
+                ready.insert(instruction, end);
+            }
+        }
+        ready.into_values().fold(0.0, f64::max)
     }
 
     fn size(&self, node: NodeId) -> f64 {

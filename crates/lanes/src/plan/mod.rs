@@ -11,9 +11,12 @@ use heddle_machine::Machine;
 
 use cost::{Costs, Scenario};
 pub use movement::{Movement, Piece, lane_stride};
-pub use original::Vectorized;
+use original::scalar_tally;
+pub use original::{Vectorized, is_packed};
+use prices::Tally;
 pub use steps::{Cluster, Field, Index, Step, Steps, WIDEST_CLUSTER};
 
+use crate::Candidate;
 use crate::analysis::{Body, Entry, MOST_LANES, NodeId, Role};
 
 /// The iterations that a loop of unknown length is taken to have. It is no multiple of any width.
@@ -64,7 +67,8 @@ impl Plan {
     }
 
     /// The best plan for `machine`. Under `force` it runs at any length and density.
-    pub(crate) fn best(body: &Body, steps: &Steps, machine: &Machine, force: bool) -> Self {
+    pub(crate) fn best(candidate: &Candidate, machine: &Machine, force: bool) -> Self {
+        let Candidate { body, steps, is_packed } = candidate;
         let sizes = body.memory.accesses.iter().filter(|it| body.shapes.varies(it.instruction));
         let narrowest = sizes.map(|access| access.bytes).min().unwrap_or(4).clamp(2, 4);
         let mut widths = vec![
@@ -79,7 +83,10 @@ impl Plan {
             widths.retain(|&lanes| lanes >= machine.least_float_lanes());
         }
         widths.dedup();
-        let plans = widths.into_iter().map(|lanes| Self::of_width(body, steps, machine, lanes));
+        let plain = machine.plain();
+        let scalar = body.control.ids().map(|node| scalar_tally(body, node, &plain, *is_packed));
+        let scalar: Vec<Tally> = scalar.collect();
+        let plans = widths.into_iter().map(|it| Self::of_width(body, steps, &scalar, machine, it));
         // More lanes need more registers, and more code must earn its place too.
         let best =
             plans.reduce(|best, other| if other.cycles < 0.9 * best.cycles { other } else { best });
@@ -96,10 +103,9 @@ impl Plan {
         }
     }
 
-    fn of_width(body: &Body, steps: &Steps, machine: &Machine, lanes: i64) -> Self {
-        let plain = machine.plain();
+    fn of_width(body: &Body, steps: &Steps, scalar: &[Tally], machine: &Machine, lanes: i64) -> Self {
         let [whole, partial] =
-            [false, true].map(|it| Costs::new(body, steps, [&plain, machine], lanes, it));
+            [false, true].map(|it| Costs::new(body, steps, scalar, machine, lanes, it));
         let typical = Scenario { trips: TYPICAL_TRIPS, is_sparse: false };
         let ([scalar, whole_cycles], [_, partial_cycles]) =
             (whole.totals(typical), partial.totals(typical));

@@ -1,7 +1,7 @@
 //! The cost of the original, as LLVM will compile it.
 
 use foldhash::{HashMap, HashSet};
-use heddle_llvm::{Analyses, Block, FastMath, Function, Loop, Opcode, Temporary, Value};
+use heddle_llvm::{Analyses, Block, FastMath, Function, Loop, Opcode, Place, Temporary, Value};
 use heddle_machine::{Machine, Work};
 
 use super::prices::{Tally, bytes_of};
@@ -10,6 +10,8 @@ use crate::analysis::{Atom, Body, LevelId, NodeId};
 const TAG: &str = "heddle.trial";
 /// LLVM compares the operands of neighbouring stores this deep before it packs them.
 const PACKING_DEPTH: u32 = 12;
+/// The time that LLVM takes to pack a block grows faster than its length.
+const MOST_TRIED_INSTRUCTIONS: usize = 500;
 
 /// What LLVM's vectorizer makes of the innermost loops of one function.
 pub struct Vectorized {
@@ -103,10 +105,30 @@ fn vector_cycles(of: Loop, machine: &Machine) -> Option<f64> {
     is_vector.then(|| tally.cycles() / step as f64)
 }
 
-/// The scalar code of one block, with the trees that LLVM packs into short vectors priced as such.
-pub fn scalar_tally<'a>(body: &Body, node: NodeId, machine: &'a Machine) -> Tally<'a> {
+/// Whether LLVM packs like statements of the body into short vectors. That turns on the target's
+/// costs, so it is tried on a copy, unless that would take long.
+pub fn is_packed(body: &Body, machine: &Machine) -> bool {
+    let (function, analyses) = (body.iteration.function(), body.iteration.analyses);
+    let has_like_stores =
+        |node| !packed_shares(body, &body.control.instructions(node), machine).is_empty();
+    if !body.control.ids().any(has_like_stores) {
+        return false;
+    }
+    if body.control.has_inner_loops() || function.instructions().count() > MOST_TRIED_INSTRUCTIONS {
+        return true;
+    }
+    let temporary = Temporary::copy_of(function, analyses);
+    let (copy, bits) = (temporary.function(), (8 * machine.vector_bytes).to_string());
+    copy.add_attribute(Place::Function, copy.context().string_attribute("prefer-vector-width", &bits));
+    analyses.run_passes(copy, "slp-vectorizer").expect("the pipeline is valid");
+    copy.instructions().any(|it| it.ty().lanes().is_some())
+}
+
+/// The scalar code of one block. If it `is_packed`, trees of like statements are priced as vectors.
+pub fn scalar_tally<'a>(body: &Body, node: NodeId, machine: &'a Machine, is_packed: bool) -> Tally<'a> {
     let (instructions, mut tally) = (body.control.instructions(node), Tally::new(machine));
-    let shares = packed_shares(body, &instructions, machine);
+    let shares =
+        if is_packed { packed_shares(body, &instructions, machine) } else { HashMap::default() };
     for instruction in instructions {
         let share = shares.get(&instruction).copied().unwrap_or(1.0);
         let bytes = instruction.accessed_type().map_or(8, bytes_of);

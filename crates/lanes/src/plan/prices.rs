@@ -61,10 +61,21 @@ impl<'a> Tally<'a> {
         let (most, sum) = bounds.fold((0.0_f64, 0.0), |(most, sum), it| (most.max(it), sum + it));
         most + (sum - most) / UNITS as f64 + self.stalls
     }
+
+    /// The same for one iteration of a loop, whose longest chain takes `path` cycles. Iterations
+    /// hide each other's chains only as far as the core looks ahead.
+    pub fn cycles_with_path(&self, path: f64) -> f64 {
+        let under_way = 1.0 + self.machine.core().window / self.instructions.max(1.0);
+        self.cycles().max(path / under_way + self.stalls)
+    }
 }
 
 pub fn latency(machine: &Machine, instruction: Value, lanes: i64) -> f64 {
     work_of(instruction).map_or(0.0, |(work, bytes)| machine.timing(work, bytes, lanes).latency)
+}
+
+pub fn is_scalar_call(instruction: Value) -> bool {
+    work_of(instruction).is_some_and(|(work, _)| work == Work::Call)
 }
 
 /// The size of one lane of this type. Truth values take as much room as a `float`.

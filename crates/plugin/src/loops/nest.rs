@@ -267,9 +267,12 @@ impl Nest<'_> {
         let following = following.filter(|it| it.header() == end);
         let mut last_blocks = end.predecessors();
         last_blocks.retain(|&block| following.is_none_or(|it| !it.contains(block)));
-        let speedup = versions.leaves.iter().map(|it| it.0.version.speedup).fold(1.0, f64::max);
+        let most = |of: fn(&Version) -> f64| {
+            versions.leaves.iter().map(|it| of(&it.0.version)).fold(1.0, f64::max)
+        };
+        let (speedup, saved_cycles) = (most(|it| it.speedup), most(|it| it.saved_cycles));
         let can_split = last_blocks.iter().all(|&block| end.can_split_edge_from(block));
-        (can_split && self.options.races()).then_some(Timing { speedup, last_blocks })
+        (can_split && self.options.races()).then_some(Timing { speedup, saved_cycles, last_blocks })
     }
 
     fn install(&self, code: Vec<Code>, timing: Option<Timing>) {
