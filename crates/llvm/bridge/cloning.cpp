@@ -4,6 +4,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/FunctionComparator.h"
 #include "versions.h"
 
 using namespace llvm;
@@ -20,6 +21,10 @@ void heddle_strip_debug_info(Function *F) { stripDebugInfo(*F); }
 Function *heddle_duplicate_function(Function *F) {
   ValueToValueMapTy Map;
   return CloneFunction(F, Map);
+}
+bool heddle_is_same_code(Function *A, Function *B) {
+  GlobalNumberState Globals;
+  return FunctionComparator(A, B, &Globals).compare() == 0;
 }
 void heddle_drop_body(Function *F) { F->dropAllReferences(); }
 

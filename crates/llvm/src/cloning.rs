@@ -10,6 +10,7 @@ unsafe extern "C" {
     fn heddle_may_be_replaced(function: Function) -> bool;
     fn heddle_strip_debug_info(function: Function);
     fn heddle_duplicate_function(function: Function) -> Function;
+    fn heddle_is_same_code(first: Function, second: Function) -> bool;
     fn heddle_drop_body(function: Function);
     fn heddle_move_in_front_of(instruction: Value, next: Value);
     fn heddle_cut_block_at(instruction: Value) -> Block;
@@ -66,6 +67,12 @@ impl Function {
     /// Whether the linker or the loader may put a function that does something else in its place.
     pub fn may_be_replaced(self) -> bool {
         unsafe { heddle_may_be_replaced(self) }
+    }
+
+    /// Whether two definitions differ only in their names and lines.
+    pub fn is_same_code_as(self, other: Function) -> bool {
+        assert!(!self.is_declaration() && !other.is_declaration());
+        unsafe { heddle_is_same_code(self, other) }
     }
 
     /// Removes its lines and variables.

@@ -81,6 +81,13 @@ static PASSES: &[Pass] = &[
         }),
     },
     Pass {
+        name: "heddle-merge-twins",
+        required: false,
+        run: Run::Module(|module, analyses| {
+            boundary::on_module(module, |options| loops::twins::merge(module, analyses, options))
+        }),
+    },
+    Pass {
         name: "heddle-keep-unfused",
         required: true,
         run: Run::Module(|module, _| {
@@ -111,7 +118,7 @@ fn after_inlining(stage: Stage) -> &'static str {
 }
 
 fn after_optimizer(stage: Stage) -> &'static str {
-    if wants_speed(stage) { "heddle-uncover-finished,heddle-keep-unfused" } else { "" }
+    if wants_speed(stage) { "heddle-uncover-finished,heddle-keep-unfused,heddle-merge-twins" } else { "" }
 }
 
 /// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's

@@ -7,6 +7,8 @@ use heddle_plan::{Declined, Version};
 /// The gain over AVX2 that repays a version for AVX-512. Some processors lower their clock by a
 /// tenth for it.
 const LEAST_GAIN_OVER_USUAL: f64 = 1.15;
+/// The instructions of the largest such version, with those of its alternatives.
+const MOST_WIDER_INSTRUCTIONS: f64 = 3_000.0;
 /// The gain that repays a version which few runs will reach.
 const LEAST_RARE_GAIN: f64 = 2.0;
 /// The instructions of the largest such version. The register tiles of a real product fit.
@@ -37,9 +39,14 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn repays_rare_use(&self) -> bool {
+    fn repays_rare_use(&self, alternatives: usize) -> bool {
         let Version { speedup, instructions, .. } = self.version;
-        speedup >= LEAST_RARE_GAIN && instructions <= MOST_RARE_INSTRUCTIONS
+        speedup >= LEAST_RARE_GAIN && instructions * alternatives as f64 <= MOST_RARE_INSTRUCTIONS
+    }
+
+    /// Whether a version of about this size may be added for a wider processor.
+    fn leaves_room(&self, alternatives: usize) -> bool {
+        alternatives == 1 || self.version.instructions * alternatives as f64 <= MOST_WIDER_INSTRUCTIONS
     }
 }
 
@@ -47,10 +54,12 @@ impl Candidate {
 ///
 /// `wider` lists the instruction sets that may be chosen at run time, the narrowest first. Most
 /// processors have AVX2, so that machine is served in full and the others are measured against it.
+/// A nest that is one of several `alternatives` has its code count once for each.
 pub fn select(
     given: &Machine,
     wider: &[InstructionSet],
     expected: Use,
+    alternatives: usize,
     mut plan_for: impl FnMut(&Machine) -> Result<Vec<Version>, Declined>,
 ) -> Result<Vec<Candidate>, Declined> {
     let widened = wider.iter().filter_map(|&set| Some((given.widened(set)?, Some(set))));
@@ -73,7 +82,9 @@ pub fn select(
         Err(declined) => (Vec::new(), declined),
     };
     let usual_gains = gains(&for_usual);
-    let repays_rare_use = for_usual.first().is_some_and(Candidate::repays_rare_use);
+    let is_worth_rare_use = |it: &Candidate| it.repays_rare_use(alternatives);
+    let repays_rare_use = for_usual.first().is_some_and(is_worth_rare_use);
+    let leaves_room = for_usual.first().is_none_or(|it| it.leaves_room(alternatives));
     if expected == Use::Rare {
         for_usual.truncate(usize::from(repays_rare_use));
     }
@@ -83,6 +94,7 @@ pub fn select(
             _ if index == usual => std::mem::take(&mut for_usual),
             Use::Rare | Use::ForcedRare => continue,
             Use::Common if index < usual && !repays_rare_use => continue,
+            Use::Common if index > usual && !leaves_room => continue,
             _ => plan(index).unwrap_or_default(),
         };
         let is_wider = expected == Use::Common && index > usual;
@@ -92,7 +104,7 @@ pub fn select(
         }
         if expected == Use::Common && index < usual {
             versions
-                .truncate(usize::from(versions.first().is_some_and(Candidate::repays_rare_use)));
+                .truncate(usize::from(versions.first().is_some_and(is_worth_rare_use)));
         }
         chosen.extend(versions);
     }

@@ -68,6 +68,8 @@ struct Demand {
     streamed: Footprint,
     /// The bytes among those that no prefetcher foresees.
     awaited: f64,
+    /// The bytes that the prefetchers fetch in vain, past the ends of short rows.
+    overrun: f64,
 }
 
 impl Demand {
@@ -80,6 +82,7 @@ impl Demand {
             kept: both(self.kept, other.kept),
             streamed: both(self.streamed, other.streamed),
             awaited: by(self.awaited, other.awaited),
+            overrun: by(self.overrun, other.overrun),
         }
     }
 }
@@ -234,12 +237,12 @@ impl Reference {
         (rows, bytes)
     }
 
-    /// What it touches at each level, and the share of the lines that no
-    /// prefetcher foresees. Whole rows are taken to follow each other.
-    fn footprints(&self, trace: &Trace, levels: usize, all: &mut Vec<Footprint>) -> f64 {
+    /// What it touches at each level. Returns the share of the lines that no prefetcher foresees,
+    /// and that which they fetch in vain. Whole rows are taken to follow each other.
+    fn footprints(&self, trace: &Trace, levels: usize, all: &mut Vec<Footprint>) -> [f64; 2] {
         let has_rows = self.dimensions.iter().any(|it| !it.near.is_empty());
         let whole_row = if has_rows { self.rows(trace.extents(0)).1 } else { LINE };
-        let mut unforeseen = 0.0;
+        let [mut unforeseen, mut overrun] = [0.0; 2];
         all.clear();
         for level in 0..=levels {
             let (rows, bytes) = self.rows(trace.extents(level.max(self.first_level)));
@@ -253,9 +256,11 @@ impl Reference {
                 let is_in_order = bytes >= whole_row || has_rows && whole_row <= 2.0 * LINE;
                 unforeseen =
                     if is_in_order { 0.0 } else { (LINES_TO_CATCH_UP * LINE / lines).min(1.0) };
+                // It takes a few lines in a row to set them going.
+                overrun = unforeseen * (1.0 - 3.0 * LINE / lines).max(0.0);
             }
         }
-        unforeseen
+        [unforeseen, overrun]
     }
 }
 
@@ -267,7 +272,7 @@ impl Cost {
         for (walk, trace) in self.walks.iter().zip(traces) {
             let levels = walk.skipped_from.min(walk.steps.len());
             for reference in &walk.references {
-                let unforeseen = reference.footprints(trace, levels, &mut touched);
+                let [unforeseen, overrun] = reference.footprints(trace, levels, &mut touched);
                 for level in 0..=levels {
                     let mut demand = Demand { kept: touched[level], ..Demand::default() };
                     if let Some(outer) = level.checked_sub(1) {
@@ -278,6 +283,7 @@ impl Cost {
                             pages: starts * pages,
                         };
                         demand.awaited = starts * bytes * unforeseen;
+                        demand.overrun = starts * bytes * overrun;
                     }
                     let entry = &mut table[walk.scope_at(level) * self.streams + reference.stream];
                     *entry = entry.merge(demand, f64::max);
@@ -290,7 +296,7 @@ impl Cost {
         let mut cycles = Vec::with_capacity(self.scopes.len());
         for (index, scope) in self.scopes.iter().enumerate() {
             let own = table[index * self.streams..][..self.streams].iter();
-            let Demand { kept, streamed, awaited } =
+            let Demand { kept, streamed, awaited, overrun } =
                 own.fold(Demand::default(), |all, one| all.merge(*one, |a, b| a + b));
             let outside = misses.get(scope.parent).copied().unwrap_or([1.0; 4]);
             let mut inside = [share_missed(kept.pages / core.mapped_pages).min(outside[3]); 4];
@@ -299,7 +305,8 @@ impl Cost {
             for (level, source) in core.caches[1..].iter().enumerate() {
                 inside[level] =
                     share_missed(kept.bytes / core.caches[level].bytes as f64).min(outside[level]);
-                let fetching = streamed.bytes / source.bandwidth
+                // Only the second level runs far ahead.
+                let fetching = (streamed.bytes + if level > 0 { overrun } else { 0.0 }) / source.bandwidth
                     + awaited / LINE * source.latency / core.misses_in_flight;
                 total += (outside[level] - inside[level]) * (fetching - nearer);
                 nearer = fetching;

@@ -36,6 +36,7 @@ impl Optimizer<'_> {
                 source,
                 wider,
                 is_in_fallback: true,
+                alternatives: self.alternatives.of(nest),
             };
             if let Ok(Verdict { line, reason, .. }) = nest.attempt() {
                 outer.fast_paths.push(format!("the nest at line {line} alone: {reason}"));

@@ -3,6 +3,7 @@
 //! A function's nests are taken from the last to the first, so that each is lifted from code in
 //! which nothing before it has changed.
 
+mod alternatives;
 mod cython;
 mod details;
 mod exchange;
@@ -20,6 +21,7 @@ mod shared_counters;
 mod source;
 mod summary;
 pub mod switches;
+pub mod twins;
 mod verdicts;
 mod versions;
 mod widths;
@@ -32,6 +34,7 @@ use heddle_lift::Survey;
 use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module, Place};
 use heddle_report::{Options, Outcome, Verdict};
 
+use alternatives::Alternatives;
 pub use nest::print;
 use nest::{Nest, Refusal, SINGLE_LOOP};
 use source::Source;
@@ -87,7 +90,9 @@ fn optimize(
         if analyses.loops(function).top_level().is_empty() {
             continue;
         }
+        let top_level = analyses.loops(function).top_level();
         let mut optimizer = Optimizer {
+            alternatives: Alternatives::among(top_level, || Survey::new(function, analyses)),
             wider: &heddle_dispatch::wider_targets(function, analyses, options),
             function,
             analyses,
@@ -128,6 +133,7 @@ struct Optimizer<'a> {
     wider: &'a [Wider],
     reason_to_skip: Option<&'static str>,
     forbids_all_unrolling: bool,
+    alternatives: Alternatives,
     /// None after a change.
     survey: Option<Survey>,
     /// By header, for the names of JSCoP files.
@@ -231,6 +237,7 @@ impl Optimizer<'_> {
             source,
             wider,
             is_in_fallback: false,
+            alternatives: self.alternatives.of(nest),
         }
         .attempt()
     }

@@ -36,6 +36,8 @@ pub struct Nest<'a> {
     pub wider: &'a [Wider],
     /// Whether it lies in the original of an optimized nest, and so runs only if that guard fails.
     pub is_in_fallback: bool,
+    /// Among how many nests a call of its function chooses this one.
+    pub alternatives: usize,
 }
 
 /// Why a nest stays as it is.
@@ -200,7 +202,7 @@ impl Nest<'_> {
         plan_for: impl FnMut(&Machine) -> Result<Vec<Version>, Declined>,
     ) -> Result<Vec<Candidate>, Declined> {
         let wider: Vec<_> = self.wider.iter().map(|it| it.level.instructions()).collect();
-        heddle_versions::select(&machine_of(self.function()), &wider, expected, plan_for)
+        heddle_versions::select(&machine_of(self.function()), &wider, expected, self.alternatives, plan_for)
     }
 
     /// Whether only threads can be a gain.

@@ -65,6 +65,7 @@ impl Optimizer<'_> {
             source,
             wider,
             is_in_fallback: false,
+            alternatives: self.alternatives.of(*outermost),
         };
         let Some(fused) =
             nest.attempt().ok().filter(|verdict| verdict.verdict == Outcome::Optimized)
