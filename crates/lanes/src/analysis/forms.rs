@@ -3,6 +3,8 @@
 //! A form equals its value modulo the value's width. Where a narrow value is extended, the form
 //! must also lie in that width's range. Either the IR promises so, or the guard is to test it.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use heddle_llvm::{Builder, IntPredicate, Opcode, TypeKind, Value};
 
@@ -285,6 +287,28 @@ impl<'a> Forms<'a> {
         // A phi after a loop would bring that loop's counter out of its scope.
         let is_foreign = |(_, from)| loops.loop_of(from) != loops.loop_of(block);
         phi.incoming().into_iter().any(is_foreign)
+    }
+}
+
+impl Range {
+    /// The same tests, with one for all polynomials that differ by a constant.
+    pub fn fewest<'a>(ranges: impl Iterator<Item = &'a Self>) -> Vec<Self> {
+        let mut limits: BTreeMap<Poly, [i64; 2]> = BTreeMap::new();
+        for Self { poly, low, high } in ranges {
+            let offset = poly.constant_term();
+            // A limit that no `i64` could meet stays beside its constant.
+            let moved = [low, high].map(|&it| i128::from(it) - i128::from(offset));
+            let [least, most] = [i64::MIN, i64::MAX].map(i128::from);
+            let (poly, [low, high]) = match moved {
+                [low, high] if offset != i64::MIN && low <= most && high >= least => {
+                    (poly + -offset, [low.max(least) as i64, high.min(most) as i64])
+                }
+                _ => (poly.clone(), [*low, *high]),
+            };
+            let known = limits.entry(poly).or_insert([low, high]);
+            *known = [known[0].max(low), known[1].min(high)];
+        }
+        limits.into_iter().map(|(poly, [low, high])| Self { poly, low, high }).collect()
     }
 }
 

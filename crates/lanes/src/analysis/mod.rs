@@ -77,10 +77,7 @@ impl Body {
         let shapes = Shapes::of(&iteration, &control, &carries, &memory, &order);
         let tests = overlaps::tests(&iteration, &control, &memory, &order, &moved)?;
         let inner = counters.0.iter().flatten().flat_map(|trips| &trips.needs);
-        let mut ranges: Vec<Range> =
-            exits.needs.iter().chain(&memory.needs).chain(inner).cloned().collect();
-        ranges.sort();
-        ranges.dedup();
+        let ranges = Range::fewest(exits.needs.iter().chain(&memory.needs).chain(inner));
         Ok(Self {
             iteration,
             control,

@@ -21,6 +21,9 @@ use crate::plan::Step;
 
 /// The serial parts of all lanes are written out one after another up to this many instructions.
 const MOST_UNROLLED: usize = 64;
+/// LLVM's strength reduction gives each stream a pointer of its own. With more than these, that takes
+/// it seconds, and the pointers all live on the stack.
+const MOST_STEPPED_STREAMS: usize = 24;
 
 pub struct Group<'a> {
     frame: &'a Frame<'a>,
@@ -40,7 +43,7 @@ impl<'a> Group<'a> {
     pub fn run(frame: &'a Frame<'a>, first: Value, live: Option<Value>) {
         let (builder, lanes) = (&frame.prologue.builder, frame.plan.lanes as u32);
         let state = frame.state.iter().map(|it| it.get(builder)).collect();
-        let values = &Values::new(frame.prologue, lanes, first, live, state);
+        let values = &Values::new(frame.prologue, lanes, for_addresses(frame, first), live, state);
         let changing = frame.locals.with(builder, values.all(None).ty().null());
         let (entered, again, phis, handed_over) = Default::default();
         let group = Group { frame, values, entered, again, phis, handed_over, changing };
@@ -114,7 +117,7 @@ impl<'a> Group<'a> {
         builder.move_to_end(head);
         let mask = if diverges { Some(again.get(builder)) } else { mask };
         again.set(builder, again.ty.null());
-        values.counters.borrow_mut().insert(level, counter.get(builder));
+        values.counters.borrow_mut().insert(level, for_addresses(self.frame, counter.get(builder)));
         self.visit(body.control[level].root, mask);
         counter.set(
             builder,
@@ -353,4 +356,16 @@ impl<'a> Group<'a> {
             frame.state[index].set(builder, turn.get(body.iteration.next(index)));
         }
     }
+}
+
+/// `counter`, in a form that hides its steps from LLVM where the streams are many. That costs no
+/// instruction.
+fn for_addresses(frame: &Frame, counter: Value) -> Value {
+    if frame.prologue.body.memory.streams.len() <= MOST_STEPPED_STREAMS {
+        return counter;
+    }
+    let builder = &frame.prologue.builder;
+    let pointer = builder.cast(Opcode::IntToPtr, counter, builder.context().pointer_type());
+    let hidden = builder.intrinsic("llvm.strip.invariant.group", &[pointer.ty()], &[pointer]);
+    builder.cast(Opcode::PtrToInt, hidden, counter.ty())
 }

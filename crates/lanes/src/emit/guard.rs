@@ -1,4 +1,4 @@
-//! The run-time tests: ranges of integers, and overlaps in memory.
+//! The run-time tests for overlaps in memory.
 
 use std::cell::OnceCell;
 
@@ -52,23 +52,6 @@ impl<'a> Guard<'a> {
             columns: vec![OnceCell::new(); streams],
             pitches: vec![OnceCell::new(); arrays],
             rooms: HashMap::default(),
-        }
-    }
-
-    pub fn test_ranges(&self) {
-        let (prologue, body, builder) = (self.prologue, self.prologue.body, &self.prologue.builder);
-        for (when, condition) in &body.exits.conditions {
-            let holds = builder.freeze(prologue.value(*condition));
-            let applies = when.as_ref().map(|when| when.build(builder, &|it| prologue.value(it)));
-            prologue.require(applies.map_or(holds, |applies| self.or(builder.not(applies), holds)));
-        }
-        for range in &body.ranges {
-            for vertex in body.counters.vertices(&range.poly).expect("the range was found testable")
-            {
-                let value = prologue.exact(&vertex);
-                prologue.require_that(Sge, value, prologue.number(range.low));
-                prologue.require_that(Sle, value, prologue.number(range.high));
-            }
         }
     }
 

@@ -10,6 +10,7 @@ mod library;
 mod locals;
 mod memory;
 mod prologue;
+mod ranges;
 mod scratch;
 mod turns;
 mod values;
@@ -115,7 +116,7 @@ fn generate(
         address.unwrap_or(heap.ty.null())
     });
     let mut guard = Guard::new(prologue, plan.lanes);
-    guard.test_ranges();
+    ranges::test(prologue);
     guard.test_overlaps(errno);
     let limits = steps.indices.iter().map(|index| guard.limits(index)).collect();
     let origins = scratch::prepare(prologue, &guard, locals, plan.lanes, heap, end);

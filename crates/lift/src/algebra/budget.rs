@@ -8,29 +8,39 @@ pub(super) const MOST_COMBINATIONS: usize = 200_000;
 /// Conditions and symbols share their parts, so a recursion can meet one exponentially often.
 const MOST_VISITS: usize = 500_000;
 
+/// Each question to the prover goes through all facts, of which a wide stencil has hundreds.
+const MOST_FACTS_READ: usize = 300_000;
+
 /// What unwinds out of work that is past its limit.
 struct Spent;
 
-/// How often a decision or a definition has been looked up, while that is limited.
-pub(crate) struct Visits(Cell<Option<usize>>);
-
-impl Default for Visits {
-    fn default() -> Self {
-        Self(Cell::new(Some(0)))
-    }
+/// How often decisions, definitions and facts have been looked up.
+#[derive(Default)]
+pub(crate) struct Visits {
+    lookups: Cell<usize>,
+    facts: Cell<usize>,
+    is_unlimited: Cell<bool>,
 }
 
 impl Visits {
     pub(super) fn count(&self) {
-        if let Some(visits) = self.0.get() {
-            limit(visits, MOST_VISITS);
-            self.0.set(Some(visits + 1));
-        }
+        self.spend(&self.lookups, 1, MOST_VISITS);
     }
 
-    /// Ends the limit, since nothing may unwind after [`within_budget`].
+    pub(super) fn count_facts(&self, facts: usize) {
+        self.spend(&self.facts, facts, MOST_FACTS_READ);
+    }
+
+    /// Ends the limits, since nothing may unwind after [`within_budget`].
     pub(crate) fn stop_counting(&self) {
-        self.0.set(None);
+        self.is_unlimited.set(true);
+    }
+
+    fn spend(&self, used: &Cell<usize>, more: usize, most: usize) {
+        used.set(used.get() + more);
+        if !self.is_unlimited.get() {
+            limit(used.get(), most);
+        }
     }
 }
 

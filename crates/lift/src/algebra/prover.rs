@@ -174,7 +174,8 @@ impl Algebra<'_> {
     fn with_background(&self, constraints: &[Poly], subject: &Poly) -> Vec<Poly> {
         let mut system: BTreeSet<Poly> = constraints.iter().cloned().collect();
         let monomials = |poly: &Poly| -> Vec<Monomial> {
-            poly.without_offset().terms().map(|(monomial, _)| monomial.clone()).collect()
+            let varying = poly.terms().filter(|(monomial, _)| !monomial.factors().is_empty());
+            varying.map(|(monomial, _)| monomial.clone()).collect()
         };
         let mut open: VecDeque<Monomial> =
             constraints.iter().chain([subject]).flat_map(monomials).collect();
@@ -191,11 +192,14 @@ impl Algebra<'_> {
             } else {
                 self.axioms(&monomial)
             };
+            self.visits.count_facts(self.facts.len());
             let mentions = |fact: &&Poly| fact.terms().any(|(found, _)| *found == monomial);
             let facts = self.facts.iter().filter(mentions).cloned();
             for related in facts.chain(axioms) {
-                open.extend(monomials(&related));
-                system.insert(related);
+                let more = monomials(&related);
+                if system.insert(related) {
+                    open.extend(more);
+                }
             }
         }
         system.into_iter().filter(|poly| poly.magnitude() <= GREATEST_COEFFICIENT).collect()
