@@ -2,6 +2,7 @@
 //!
 //! A filter over `a[y + u][(x + v) ^ 3]` works out an address for every tap. Once
 //! `t[y][u][c] = a[y + u][c ^ 3]` has run for just those `u` and `c`, it reads `t[y][u][x + v]`.
+//! One channel of interleaved pixels is likewise picked out once, and not for every tap.
 //! Nothing writes `a`, so the copy may come before the loop over `x`.
 
 use heddle_isl::{Context, Error};
@@ -51,8 +52,8 @@ struct Window {
 }
 
 impl Window {
-    /// `None` unless the element takes computing and many instances share it. Clamps and wraps
-    /// have an interior, and need no copy.
+    /// `None` unless many instances share the element, and it takes computing to find or is a field
+    /// of a record. Clamps and wraps have an interior, and by themselves need no copy.
     fn of(scop: &Scop, statement: &Statement, read: ValueId) -> Option<Self> {
         let values = &statement.values;
         let Operation::Read(access) = &values[read].operation else { return None };
@@ -60,10 +61,13 @@ impl Window {
             return None;
         }
         let (mut functions, mut sliding) = (Vec::new(), None);
+        let is_field = matches!(access.subscripts.last(), Some(Subscript::Affine(last)) if last.as_constant().is_some());
+        let is_sum = |position: &Affine| position.counters().count() > 1;
         for subscript in &access.subscripts {
             let (value, interior) = match subscript {
                 Subscript::Affine(position) | Subscript::Modulo(position, _) => {
                     functions.push(position);
+                    sliding = (is_field && is_sum(position)).then_some(position).or(sliding);
                     continue;
                 }
                 Subscript::Computed { value, interior } => (*value, interior),
@@ -72,7 +76,7 @@ impl Window {
                 match &values[part].operation {
                     Operation::Index(position) => {
                         functions.push(position);
-                        let slides = interior.is_none() && position.counters().count() > 1;
+                        let slides = (interior.is_none() || is_field) && is_sum(position);
                         sliding = slides.then_some(position).or(sliding);
                     }
                     Operation::Read(_) | Operation::Call { .. } => return None,

@@ -367,6 +367,7 @@ impl<'a> Builder<'a> {
         };
         match shape.lanes {
             Some(lanes) if masks_serve => {
+                let gathers = gathers / members.len() as f64;
                 let tests = 1.0 + 0.5 * lanes.vectors as f64 + gathers * shape.points_in_a_row();
                 let clamping = clamping * self.machine.timing(Work::Integer, 8, 1).cycles;
                 shape.rows() * (1.25 * alone(Some(lanes)) + test * tests + clamping)
