@@ -313,7 +313,7 @@ impl Walker<'_, '_> {
             let missed = self.algebra.and_not(missed, here);
             self.simplify_in_loop(missed) == Condition::FALSE
         };
-        if !(is_met_in_each_row || self.is_only_path) {
+        if !is_met_in_each_row {
             return condition;
         }
         let left = self.without_equalities(leaves);

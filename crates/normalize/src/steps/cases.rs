@@ -61,7 +61,8 @@ fn by_writers(prover: &Prover, scop: &Scop, id: StatementId) -> Result<Vec<Polyh
 }
 
 /// The sides of the one boundary that decides what a statement touches. With several, as in a
-/// padded filter, masks are better than many parts.
+/// padded filter, masks are better than many parts. That does not hold for the result of a window that
+/// may be empty: its temporary becomes private only once no instance reads a stale value.
 fn by_test(prover: &Prover, scop: &Scop, id: StatementId) -> Result<Vec<Polyhedron>, Error> {
     let (Statement { values, stores, .. }, region) = (&scop[id], scop.instances(id));
     let is_temporary = |arm: &ValueId| {
@@ -80,7 +81,9 @@ fn by_test(prover: &Prover, scop: &Scop, id: StatementId) -> Result<Vec<Polyhedr
         let distances = [1, -1].map(|sign| (other.clone() + first[0].clone() * sign).as_constant());
         distances.iter().flatten().any(|distance| distance.abs() <= 1)
     };
-    if !tests.iter().flat_map(|(_, constraints)| constraints).all(is_near) {
+    let is_result = values.iter().all(|(_, node)| node.when.is_none())
+        && stores.iter().all(|it| it.when.is_none() && !graph::is_scalar_temporary(scop, &it.access));
+    if !is_result && !tests.iter().flat_map(|(_, constraints)| constraints).all(is_near) {
         return Ok(Vec::new());
     }
     let (inside, mut regions) = prover.divide(&region, first)?;
