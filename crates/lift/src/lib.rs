@@ -10,6 +10,7 @@ mod calls;
 mod culprits;
 mod exits;
 mod formulas;
+mod messages;
 mod model;
 mod names;
 mod rejection;

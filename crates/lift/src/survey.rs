@@ -91,6 +91,11 @@ impl Survey {
         self.order[&block]
     }
 
+    /// Whether the function can return from `block` with no exception on the way.
+    pub(crate) fn returns(&self, block: Block) -> bool {
+        self.returning.contains(&block)
+    }
+
     /// Whether the edge from `from` to `to` leads only to a failure, while another does not.
     pub(crate) fn is_failure(&self, from: Block, to: Block) -> bool {
         if self.returning.contains(&from) {

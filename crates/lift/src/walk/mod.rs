@@ -371,7 +371,10 @@ impl Walker<'_, '_> {
                 continue;
             }
             admit(instruction)?;
-            if self.follow_library(instruction)? || self.writes_cells(instruction) {
+            if self.survey.serves_a_message(instruction)
+                || self.follow_library(instruction)?
+                || self.writes_cells(instruction)
+            {
                 continue;
             }
             if is_truth(instruction.ty()) {
