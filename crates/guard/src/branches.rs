@@ -46,7 +46,11 @@ pub(crate) fn build(
     tests.guard.builder.move_to_end(passed);
     if let (Some(race), Some(work), Some(timing)) = (race, tests.guard.work, &site.timing) {
         tests.fail_to(exits.failure(String::new));
-        tests.guard.require(race.start_with_instances(&tests.guard.builder, work, timing.saved_cycles));
+        tests.guard.require(race.start_with_instances(
+            &tests.guard.builder,
+            work,
+            timing.saved_cycles,
+        ));
         tests.guard.branch();
     }
     tests.assume(after);

@@ -81,7 +81,11 @@ impl Candidate {
         if body.iteration.function().instructions().any(has_vector_form) {
             return Err(Obstacle::Call);
         }
-        Ok(Self { steps: Steps::of(&body)?, is_packed: plan::is_packed(&body, &machine.plain()), body })
+        Ok(Self {
+            steps: Steps::of(&body)?,
+            is_packed: plan::is_packed(&body, &machine.plain()),
+            body,
+        })
     }
 
     /// The best plan for `machine`. Under `force` it runs at any length and density.

@@ -48,7 +48,8 @@ impl Survey {
                 continue;
             }
             let ways: Vec<_> = at.successors().into_iter().filter(|&it| self.returns(it)).collect();
-            let stays = |&it: &_| self.loops.loop_of(it) == around && self.loop_headed_by(it).is_none();
+            let stays =
+                |&it: &_| self.loops.loop_of(it) == around && self.loop_headed_by(it).is_none();
             if ways.is_empty() || !ways.iter().all(stays) {
                 return false;
             }

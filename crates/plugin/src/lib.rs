@@ -118,7 +118,11 @@ fn after_inlining(stage: Stage) -> &'static str {
 }
 
 fn after_optimizer(stage: Stage) -> &'static str {
-    if wants_speed(stage) { "heddle-uncover-finished,heddle-keep-unfused,heddle-merge-twins" } else { "" }
+    if wants_speed(stage) {
+        "heddle-uncover-finished,heddle-keep-unfused,heddle-merge-twins"
+    } else {
+        ""
+    }
 }
 
 /// Code that was compiled for ThinLTO can end in a full link, as libraries do under cargo's

@@ -45,8 +45,10 @@ impl Race {
         if !is_hosted(caller) || !module.triple().starts_with("x86_64") {
             return None;
         }
-        let [ticket, races] = [("heddle.ticket", TICKET_WORDS), ("heddle.races", RACE_WORDS)]
-            .map(|(name, size)| module.add_global(name, word.array(size).null(), Linkage::Internal));
+        let [ticket, races] =
+            [("heddle.ticket", TICKET_WORDS), ("heddle.races", RACE_WORDS)].map(|(name, size)| {
+                module.add_global(name, word.array(size).null(), Linkage::Internal)
+            });
         Some(Self { ticket, races, first_turn: (speedup.max(1.0) / SHARE_OF_A_TRIAL) as i64 })
     }
 
@@ -56,7 +58,12 @@ impl Race {
     }
 
     /// The same, where the units are instances for each of which `saved_cycles` are predicted.
-    pub fn start_with_instances(&self, builder: &Builder, instances: Value, saved_cycles: f64) -> Value {
+    pub fn start_with_instances(
+        &self,
+        builder: &Builder,
+        instances: Value,
+        saved_cycles: f64,
+    ) -> Value {
         let per_turn = 1 << (CYCLES_PER_TURN / saved_cycles.max(1.0)).log2().round() as u32;
         let [per_turn, least, late] =
             [per_turn, EARLIEST_TURN, self.first_turn].map(|it| instances.ty().const_int(it));

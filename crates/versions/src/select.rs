@@ -46,7 +46,8 @@ impl Candidate {
 
     /// Whether a version of about this size may be added for a wider processor.
     fn leaves_room(&self, alternatives: usize) -> bool {
-        alternatives == 1 || self.version.instructions * alternatives as f64 <= MOST_WIDER_INSTRUCTIONS
+        alternatives == 1
+            || self.version.instructions * alternatives as f64 <= MOST_WIDER_INSTRUCTIONS
     }
 }
 
@@ -103,8 +104,7 @@ pub fn select(
             versions.clear();
         }
         if expected == Use::Common && index < usual {
-            versions
-                .truncate(usize::from(versions.first().is_some_and(is_worth_rare_use)));
+            versions.truncate(usize::from(versions.first().is_some_and(is_worth_rare_use)));
         }
         chosen.extend(versions);
     }

@@ -159,3 +159,72 @@ fn a_finished_function_reaches_the_back_end_as_optimized_code() {
     let (_, ir) = compiled(COMPLEX_PRODUCT, "-march=x86-64-v3");
     assert!(ir.contains("heddle-finished") && !ir.contains("optnone"));
 }
+
+#[test]
+fn a_call_that_is_too_small_meets_only_the_gate() {
+    let (_, ir) = compiled(COMPLEX_PRODUCT, "-march=haswell");
+    let own = ir.split("\ndefine ").find(|it| it.contains("@product(")).unwrap();
+    assert!(own.contains("call preserve_mostcc") && own.contains("@product.guard("), "{own}");
+    assert!(!own.contains("@product.heddle"), "{own}");
+}
+
+#[test]
+fn copies_of_one_nest_share_their_code() {
+    let versions = |source: &str| {
+        let (_, ir) = compiled(source, "-march=haswell");
+        ir.lines().filter(|it| it.starts_with("define") && it.contains(".heddle")).count()
+    };
+    let twice = COMPLEX_PRODUCT.to_owned() + &COMPLEX_PRODUCT.replace("product", "twin");
+    assert_eq!(versions(&twice), versions(COMPLEX_PRODUCT));
+    let other = COMPLEX_PRODUCT.replace("product", "other").replace("+= real", "-= real");
+    assert_eq!(versions(&(COMPLEX_PRODUCT.to_owned() + &other)), 2 * versions(COMPLEX_PRODUCT));
+}
+
+#[test]
+fn long_chains_on_records_run_in_lanes() {
+    let source = "
+        void mix(int n, float (*out)[9], float (*in)[9], const int *skip) {
+          for (int i = 0; i < n; i++) {
+            if (skip[i]) continue;
+            float sum = 0, share[9];
+            for (int q = 0; q < 9; q++) sum += in[i][q];
+            for (int q = 0; q < 9; q++) share[q] = (in[i][q] / sum + q) / 3;
+            for (int q = 0; q < 9; q++) out[i][q] = share[q] + share[q] * in[i][8 - q];
+          }
+        }";
+    let (verdict, _) = compiled(source, "-march=skylake-avx512");
+    assert!(verdict.reason.contains("in vector lanes"), "{}", verdict.reason);
+}
+
+#[test]
+fn a_size_that_is_loaded_again_makes_no_gather() {
+    let source = "
+        double pow(double, double);
+        int columns;
+        void flux(int n, double *y, const double *a) {
+          for (int i = 0; i < n; i++) {
+            const double *c = a + 2 * columns + i;
+            y[i] = pow(c[0] / 7 + c[1] / 9 + c[2] / 11 + c[3] / 13, 1.4) / c[4] / c[5] / c[6];
+          }
+        }";
+    let (verdict, ir) = compiled(source, "-march=znver4");
+    assert!(verdict.reason.contains("in vector lanes"), "{}", verdict.reason);
+    // The addresses of a gather pass through the stack.
+    let spills_indices = |line: &&str| line.contains("store volatile <") && line.contains(" x i");
+    assert_eq!(ir.lines().find(spills_indices), None);
+}
+
+#[test]
+fn the_channels_under_a_window_are_picked_out_once() {
+    let source = "
+        void blur(int h, int w, int taps, int (*out)[w][3], unsigned char (*in)[w][3], int *k) {
+          for (int y = 0; y < h; y++)
+            for (int x = 0; x < w; x++) {
+              int sum[3] = {0};
+              for (int u = 0; u < taps; u++)
+                for (int c = 0; c < 3; c++) sum[c] += k[u] * in[y][x + u < w ? x + u : w - 1][c];
+              for (int c = 0; c < 3; c++) out[y][x][c] = sum[c];
+            }
+        }";
+    assert!(loops(source, "-march=haswell").contains("in.staged"));
+}

@@ -39,6 +39,11 @@ fn iterations_in_lanes() {
 }
 
 #[test]
+fn temporaries_that_are_only_searched() {
+    check("temporaries.c", include_str!("programs/temporaries.c"), &[]);
+}
+
+#[test]
 fn worksharing_loops() {
     check("worksharing.c", include_str!("programs/worksharing.c"), &["-fopenmp"]);
 }

@@ -78,6 +78,19 @@ fn an_offset_from_a_chain_of_divisions() {
     });
 }
 
+#[test]
+fn a_wide_stencil_with_narrow_subscripts() {
+    check(6, 250, |count| {
+        let term = |t| {
+            let (row, plane) = (t % 5, t / 5);
+            format!("a1[0][base + j + ni * (i + {row}) + nij * {plane}] * {}", 3 + t)
+        };
+        let sizes = "int ni = p0, nij = p0 * p2, base = p1;";
+        let loops = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)";
+        (2, 3, format!("{sizes} {loops} a0[i][j] = {};", each(count, " ^ ", term)))
+    });
+}
+
 /// `kernel` gives the number of arrays, the number of parameters besides `n`, and the body.
 fn check(realistic: usize, oversized: usize, kernel: impl Fn(usize) -> (usize, usize, String)) {
     let modelled = verdicts(kernel(realistic));

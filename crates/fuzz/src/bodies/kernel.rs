@@ -44,6 +44,8 @@ impl Kernel {
             text: String::new(),
         };
         kernel.body();
+        let search =
+            if is_floating && kernel.random.percent(20) { kernel.search() } else { String::new() };
         let Self { mut random, arrays, text, .. } = kernel;
 
         let may_overlap = uses_record || random.percent(75);
@@ -64,7 +66,7 @@ impl Kernel {
             .collect();
         let source = format!(
             "CALLED void kernel{seed}(int n, int m, {parameters}const int *p, struct Record *s, T *results) {{\n\
-             T sum = 0, best = 0, last = 1;\nint where = -1, count = 0;\nfor ({header}) {{\n{text}}}\n\
+             T sum = 0, best = 0, last = 1;\nint where = -1, count = 0;\nfor ({header}) {{\n{text}}}\n{search}\
              results[0] = sum, results[1] = best, results[2] = last, results[3] = where, results[4] = count;\n}}\n\
              static void extents{seed}(long n, long m, long *first, long *end) {{\n{extents}}}\n"
         );
@@ -89,6 +91,24 @@ impl Kernel {
         for _ in 0..self.random.seldom(0, 50, &[1, 1, 2]) {
             self.carry();
         }
+    }
+
+    /// Two nests for after the loop: one fills a temporary array, and the other searches it.
+    fn search(&mut self) -> String {
+        self.variables.clear();
+        self.inner = vec!["j"];
+        let [first, second] = [0, ARRAYS - 1].map(|index| self.element(index));
+        let operator = self.random.pick(&["-", "*"]);
+        // The rows may overlap, and the search may run on into the next.
+        let (pitch, length) =
+            self.random.pick(&[("m", "m"), ("m + 1", "m"), ("m - 1", "m"), ("m", "m + 1")]);
+        format!(
+            "T *gaps = malloc(sizeof(T) * (n + 1) * (m + 1));\n\
+             for (long i = 0; i < n; i++) for (long j = 0; j < m; j++)\n\
+             gaps[i * ({pitch}) + j] = fabs({first} {operator} {second});\n\
+             for (long i = 0; i < n - 1; i++) for (long j = 0; j < {length}; j++)\n\
+             {{ T v = gaps[i * ({pitch}) + j]; best = v > best ? v : best; }}\nfree(gaps);\n"
+        )
     }
 
     fn line(&mut self, line: String) {
@@ -240,7 +260,9 @@ impl Kernel {
             Some(name) => format!("{name} > 1"),
             None => "p[i] & 1".to_owned(),
         };
-        self.arrays[index].record(&mut self.random, &inner, &condition)
+        let record = self.arrays[index].record(&mut self.random, &inner, &condition);
+        // LLVM loads such a size again after each call, and carries it to the next iteration.
+        if self.uses_record { record.replace("* m", "* s->m") } else { record }
     }
 
     fn element(&mut self, index: usize) -> String {

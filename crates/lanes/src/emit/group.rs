@@ -8,6 +8,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 use heddle_llvm::{Block, IntPredicate, Opcode, Value};
+use indexmap::IndexMap;
 
 use super::Frame;
 use super::library::{Library, from_memory, to_memory};
@@ -33,7 +34,7 @@ pub struct Group<'a> {
     again: RefCell<HashMap<LevelId, Variable>>,
     phis: RefCell<HashMap<Value, Variable>>,
     /// Where the serial part finds what the lanes computed.
-    handed_over: RefCell<HashMap<Value, Variable>>,
+    handed_over: RefCell<IndexMap<Value, Variable>>,
     /// The lanes whose trial would change the serial state.
     changing: Variable,
 }
@@ -179,13 +180,24 @@ impl<'a> Group<'a> {
 
     fn hand_over(&self, value: Value) {
         if self.frame.steps.handed_over.contains(&value) {
-            let (builder, locals) = (self.values.builder, self.frame.locals);
-            let result = to_memory(builder, self.values.get(value));
-            let is_read_by_lane =
-                result.ty().lanes().is_some() && self.values.body.order.trial.is_none();
-            let kept =
-                if is_read_by_lane { locals.spill(builder, result) } else { locals.with(builder, result) };
+            let result = self.values.get(value);
+            // After a trial few groups take turns, so the others keep it in a register.
+            let kept = match self.values.body.order.trial {
+                Some(_) => self.frame.locals.with(self.values.builder, result),
+                None => self.for_turns(result),
+            };
             self.handed_over.borrow_mut().insert(value, kept);
+        }
+    }
+
+    /// Puts `result` where each lane's turn can load its part.
+    fn for_turns(&self, result: Value) -> Variable {
+        let (builder, locals) = (self.values.builder, self.frame.locals);
+        let result = to_memory(builder, result);
+        if result.ty().lanes().is_some() {
+            locals.spill(builder, result)
+        } else {
+            locals.with(builder, result)
         }
     }
 
@@ -324,6 +336,9 @@ impl<'a> Group<'a> {
         match body.order.trial {
             _ if size == 0 => {}
             Some(_) => when(builder, values.any(self.changing.get(builder)), true, || {
+                for kept in self.handed_over.borrow_mut().values_mut() {
+                    *kept = self.for_turns(kept.get(builder));
+                }
                 up_to(builder, last, |lane| self.take_turn(lane))
             }),
             None if values.live.is_none() && size <= MOST_UNROLLED => {

@@ -29,7 +29,8 @@ impl Locals {
     /// Puts a vector where scalar code can load its lanes. That is cheaper than extracting them, and
     /// can be repeated where registers are short. The stores are volatile so that LLVM keeps them.
     pub fn spill(&self, builder: &Builder, vector: Value) -> Variable {
-        let (spilled, lanes) = (self.add(vector.ty()), vector.ty().lanes().expect("it is a vector"));
+        let (spilled, lanes) =
+            (self.add(vector.ty()), vector.ty().lanes().expect("it is a vector"));
         let bytes = self.0.function().module().data_layout().store_bytes(vector.ty()) as u32;
         let part = lanes / bytes.div_ceil(MOST_FORWARDED_BYTES);
         for first in (0..lanes).step_by(part as usize) {

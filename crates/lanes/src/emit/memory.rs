@@ -331,8 +331,9 @@ impl Mover<'_> {
             );
             let spare =
                 values.spread(self.at(spare, -self.shift(cluster, cluster.fields[0].offset)));
-            let spilled =
-                self.locals.spill(builder, builder.select(mask, builder.byte_gep(origin, offsets), spare));
+            let spilled = self
+                .locals
+                .spill(builder, builder.select(mask, builder.byte_gep(origin, offsets), spare));
             return lanes
                 .map(|lane| spilled.get_lane(builder, wide.const_int(lane.into())))
                 .collect();

@@ -17,8 +17,9 @@ pub fn test(prologue: &Prologue) {
     for (when, condition) in &body.exits.conditions {
         let holds = builder.freeze(prologue.value(*condition));
         let applies = when.as_ref().map(|when| when.build(builder, &|it| prologue.value(it)));
-        prologue
-            .require(applies.map_or(holds, |it| builder.binary(Opcode::Or, builder.not(it), holds)));
+        prologue.require(
+            applies.map_or(holds, |it| builder.binary(Opcode::Or, builder.not(it), holds)),
+        );
     }
     let ends = body.ranges.iter().flat_map(|range| {
         let vertices = body.counters.vertices(&range.poly).expect("the range was found testable");
@@ -46,6 +47,7 @@ fn room_of_a_term(Range { poly, low, high }: &Range) -> i64 {
     let constant = poly.constant_term();
     let room = high.saturating_sub(constant).min(constant.saturating_sub(*low));
     let factors = poly.terms().filter(|(atoms, _)| !atoms.is_empty());
-    let weight = factors.fold(0, |sum: i64, (_, factor)| sum.saturating_add(factor.saturating_abs()));
+    let weight =
+        factors.fold(0, |sum: i64, (_, factor)| sum.saturating_add(factor.saturating_abs()));
     room.min(1 << 61) / weight.max(1)
 }

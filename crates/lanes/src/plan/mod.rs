@@ -103,7 +103,13 @@ impl Plan {
         }
     }
 
-    fn of_width(body: &Body, steps: &Steps, scalar: &[Tally], machine: &Machine, lanes: i64) -> Self {
+    fn of_width(
+        body: &Body,
+        steps: &Steps,
+        scalar: &[Tally],
+        machine: &Machine,
+        lanes: i64,
+    ) -> Self {
         let [whole, partial] =
             [false, true].map(|it| Costs::new(body, steps, scalar, machine, lanes, it));
         let typical = Scenario { trips: TYPICAL_TRIPS, is_sparse: false };

@@ -119,13 +119,21 @@ pub fn is_packed(body: &Body, machine: &Machine) -> bool {
     }
     let temporary = Temporary::copy_of(function, analyses);
     let (copy, bits) = (temporary.function(), (8 * machine.vector_bytes).to_string());
-    copy.add_attribute(Place::Function, copy.context().string_attribute("prefer-vector-width", &bits));
+    copy.add_attribute(
+        Place::Function,
+        copy.context().string_attribute("prefer-vector-width", &bits),
+    );
     analyses.run_passes(copy, "slp-vectorizer").expect("the pipeline is valid");
     copy.instructions().any(|it| it.ty().lanes().is_some())
 }
 
 /// The scalar code of one block. If it `is_packed`, trees of like statements are priced as vectors.
-pub fn scalar_tally<'a>(body: &Body, node: NodeId, machine: &'a Machine, is_packed: bool) -> Tally<'a> {
+pub fn scalar_tally<'a>(
+    body: &Body,
+    node: NodeId,
+    machine: &'a Machine,
+    is_packed: bool,
+) -> Tally<'a> {
     let (instructions, mut tally) = (body.control.instructions(node), Tally::new(machine));
     let shares =
         if is_packed { packed_shares(body, &instructions, machine) } else { HashMap::default() };

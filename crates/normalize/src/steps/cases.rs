@@ -82,7 +82,9 @@ fn by_test(prover: &Prover, scop: &Scop, id: StatementId) -> Result<Vec<Polyhedr
         distances.iter().flatten().any(|distance| distance.abs() <= 1)
     };
     let is_result = values.iter().all(|(_, node)| node.when.is_none())
-        && stores.iter().all(|it| it.when.is_none() && !graph::is_scalar_temporary(scop, &it.access));
+        && stores
+            .iter()
+            .all(|it| it.when.is_none() && !graph::is_scalar_temporary(scop, &it.access));
     if !is_result && !tests.iter().flat_map(|(_, constraints)| constraints).all(is_near) {
         return Ok(Vec::new());
     }

@@ -306,7 +306,8 @@ impl Cost {
                 inside[level] =
                     share_missed(kept.bytes / core.caches[level].bytes as f64).min(outside[level]);
                 // Only the second level runs far ahead.
-                let fetching = (streamed.bytes + if level > 0 { overrun } else { 0.0 }) / source.bandwidth
+                let fetching = (streamed.bytes + if level > 0 { overrun } else { 0.0 })
+                    / source.bandwidth
                     + awaited / LINE * source.latency / core.misses_in_flight;
                 total += (outside[level] - inside[level]) * (fetching - nearer);
                 nearer = fetching;

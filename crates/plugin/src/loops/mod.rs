@@ -21,6 +21,7 @@ mod shared_counters;
 mod source;
 mod summary;
 pub mod switches;
+mod temporaries;
 pub mod twins;
 mod verdicts;
 mod versions;
@@ -104,7 +105,9 @@ fn optimize(
             verdicts: Verdicts::of(function, analyses, options),
             optimized: 0,
             lanes: lanes::Findings::default(),
+            searches: Vec::new(),
         };
+        optimizer.leave_out_temporaries();
         let nests = headers(analyses.loops(function).top_level());
         optimizer.visit_all(&nests, false);
         optimizer.widen_all();
@@ -141,6 +144,8 @@ struct Optimizer<'a> {
     verdicts: Verdicts,
     optimized: usize,
     lanes: lanes::Findings,
+    /// The headers of the loops that search a temporary which is left out. Only lanes can gain there.
+    searches: Vec<Block>,
 }
 
 impl Optimizer<'_> {
@@ -221,6 +226,9 @@ impl Optimizer<'_> {
         let Self { function, analyses, options, wider, .. } = *self;
         if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
             return Err(Refusal::unchanged(SINGLE_LOOP));
+        }
+        if self.searches.contains(&nest.header()) {
+            return Err(heddle_plan::Declined::NoGain.into());
         }
         let survey = self.survey.get_or_insert_with(|| Survey::new(function, analyses));
         if survey.is_degenerate(nest) {

@@ -202,7 +202,13 @@ impl Nest<'_> {
         plan_for: impl FnMut(&Machine) -> Result<Vec<Version>, Declined>,
     ) -> Result<Vec<Candidate>, Declined> {
         let wider: Vec<_> = self.wider.iter().map(|it| it.level.instructions()).collect();
-        heddle_versions::select(&machine_of(self.function()), &wider, expected, self.alternatives, plan_for)
+        heddle_versions::select(
+            &machine_of(self.function()),
+            &wider,
+            expected,
+            self.alternatives,
+            plan_for,
+        )
     }
 
     /// Whether only threads can be a gain.

@@ -206,6 +206,35 @@ fn digest(name: &str, words: impl Iterator<Item = u64>) {
     println!("{name}: {:016x}", words.fold(0, |hash: u64, word| (hash ^ word).wrapping_mul(1099511628211)));
 }
 
+fn checked(cells: &[f64], n: usize, row: usize, column: usize) -> f64 {
+    assert!(row < n && column < n, "{row}, {column} is outside");
+    cells[row * n + column]
+}
+
+#[inline(never)]
+fn messages_with_arguments(c: &mut [f64], a: &[f64], n: usize, m: usize) {
+    for i in 0..m { // lanes: vectorized
+        for j in 0..m {
+            c[i * m + j] = (0..m).map(|k| checked(a, n, i, k) * checked(a, n, k, j)).sum();
+        }
+    }
+}
+
+#[inline(never)]
+fn window_that_may_be_empty(out: &mut [u8], image: &[u8], [w, h]: [usize; 2], n: usize, r: usize) {
+    for y in 0..n { // lanes: vectorized
+        for x in 0..n {
+            let mut best = 0;
+            for v in y.saturating_sub(r)..(y + r + 1).min(h) {
+                for u in x.saturating_sub(r)..(x + r + 1).min(w) {
+                    best = best.max(image[v * w + u]);
+                }
+            }
+            out[y * n + x] = best;
+        }
+    }
+}
+
 fn main() {
     let (n, m, k) = black_box((37, 29, 19));
     let floats = |seed| numbers(n * n, seed).into_iter().map(|x| f64::from(x) / 16777259.0).collect::<Vec<_>>();
@@ -223,12 +252,16 @@ fn main() {
     run("window_on_a_ring", &|c| window_on_a_ring(c, &a, n, k / 9));
     run("resumed_rows", &|c| resumed_rows(c, &a, n, std::hint::black_box(0)));
     run("pushes", &|c| c.copy_from_slice(&pushes(&a, n)));
+    run("messages_with_arguments", &|c| messages_with_arguments(c, &a, n, m));
     run("question_mark", &|c| question_mark(c, &a, n).unwrap());
 
     let image: Vec<[u8; 3]> = numbers(n * m, 4).into_iter().map(|x| [0, 8, 16].map(|by| (x >> by) as u8)).collect();
     let mut out = image.clone();
     inclusive_window(&mut out, &image, n as i32, m as i32, k as i32 / 9);
     digest("inclusive_window", out.concat().into_iter().map(u64::from));
+    let mut bests = vec![1; n * n];
+    window_that_may_be_empty(&mut bests, &image.concat(), [m, k], n, k / 9);
+    digest("window_that_may_be_empty", bests.into_iter().map(u64::from));
     let mut means = vec![0; n * m];
     clipped_mean(&mut means, &image.concat().into_iter().map(u16::from).collect::<Vec<_>>(), n, k / 9);
     digest("clipped_mean", means.into_iter().map(u64::from));

@@ -118,8 +118,22 @@ KERNEL void large_factors(int n, double *y) {
     EACH(j) y[i * n + j] = NEXT(NEXT(NEXT(NEXT(NEXT(NEXT(NEXT(NEXT((uint64_t)i + j)))))))) >> 40;
 }
 
+int columns;
+
+// `pow` may set `errno`, so LLVM loads `columns` again after it.
+KERNEL void size_in_a_global(int n, double *y, const double *a) {
+  EACH(i) y[columns + i] = pow(halve(a[2 * columns + i], 0.1), 1.4); // lanes: in vector lanes
+}
+
+KERNEL void size_that_starts_otherwise(int n, int first, double *y, const double *a) {
+  EACH(i) y[i] = pow(halve(a[first + i], 0.1), 1.4), first = columns; // never fast
+}
+
 int main(void) {
   fill();
+  columns = N;
+  RUN(size_in_a_global(N * M, C, A));
+  RUN(size_that_starts_otherwise(N * M, M, C, A));
   RUN(lines_with_helpers(N, M, C, A));
   RUN(escape_times(N * M, J, A));
   RUN(results_of_uneven_loops(N * M, &(struct Holder){C}, A));

@@ -34,6 +34,12 @@ contains
       table(1:rows, c) = weight(c) * table(1:rows, c)
     end do
   end subroutine
+
+  real(8) function greatest_change(u, v, n)
+    integer, intent(in) :: n
+    real(8), intent(in) :: u(n, n), v(n, n)
+    greatest_change = maxval(abs(v - u)) ! left out
+  end function
 end module
 
 program main
@@ -48,6 +54,8 @@ program main
   weight = cur(1:ny, 3, 1)
   !dir$ noinline
   call fields_and_sweeps(nx, ny, 3)
+  !dir$ noinline
+  weight(1) = greatest_change(cur, next, ny)
   do i = 1, 2
     table => cur(1:nx:i, 1:ny, 2)
     !dir$ noinline
