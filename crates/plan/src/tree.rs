@@ -201,6 +201,13 @@ impl Tree {
         if trees.len() == 1 { trees.remove(0) } else { Tree::Sequence(trees) }
     }
 
+    /// Whether it is the source's outermost loop, as that is, around one other loop.
+    pub fn keeps_outermost_loop(&self) -> bool {
+        let Tree::Loop(outer, body) = self else { return false };
+        let is_as_written = outer.rows.values().all(|row| *row == Affine::counter(0));
+        is_as_written && outer.step == 1 && matches!(**body, Tree::Loop(..))
+    }
+
     /// The leaves in the order of the text.
     pub fn leaves(&self) -> Vec<Leaf<'_>> {
         match self {

@@ -8,10 +8,18 @@ use std::ffi::CStr;
 
 use heddle_llvm::{LtoPhase, Pass, PassBuilder, PluginInfo, Position, Run, Stage};
 
+/// Planning makes millions of small objects. The host's own allocations are not affected.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// By default the allocator takes a gigabyte of addresses at once, which a build under
+/// `ulimit -v` may not have to spare.
+const ARENA_KIB: std::ffi::c_long = 32 << 10;
+
 /// The one symbol that the host looks up.
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_arena_reserve, ARENA_KIB) };
     let version = CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes());
     PluginInfo::new(c"heddle", version.unwrap_or_default(), register)
 }

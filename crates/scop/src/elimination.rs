@@ -52,6 +52,7 @@ impl System {
         let mut old = Vec::with_capacity(self.entries.capacity());
         let mut row = vec![0; self.width];
         loop {
+            while self.drop_slack_rows() {}
             let equation = self.opposed_rows();
             if self.is_contradictory {
                 return Some(true);
@@ -67,6 +68,27 @@ impl System {
             std::mem::swap(&mut old, &mut self.entries);
             self.eliminate(&old, column, equation, &mut row)?;
         }
+    }
+
+    /// Drops the rows of each variable that is bounded on one side only, and returns whether there
+    /// were any. A value far enough on the other side satisfies them all.
+    fn drop_slack_rows(&mut self) -> bool {
+        let (width, before) = (self.width, self.entries.len());
+        for column in 1..width {
+            let factors = || self.entries.iter().skip(column).step_by(width);
+            if factors().any(|&it| it > 0) == factors().any(|&it| it < 0) {
+                continue;
+            }
+            let mut kept = 0;
+            for start in (0..self.entries.len()).step_by(width) {
+                if self.entries[start + column] == 0 {
+                    self.entries.copy_within(start..start + width, kept);
+                    kept += width;
+                }
+            }
+            self.entries.truncate(kept);
+        }
+        self.entries.len() < before
     }
 
     /// Notes two rows that contradict each other. Returns a row that another makes an equation,

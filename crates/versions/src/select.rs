@@ -39,7 +39,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn repays_rare_use(&self, alternatives: usize) -> bool {
+    /// Whether it would be worth its code if few runs reached it.
+    pub fn repays_rare_use(&self, alternatives: usize) -> bool {
         let Version { speedup, instructions, .. } = self.version;
         speedup >= LEAST_RARE_GAIN && instructions * alternatives as f64 <= MOST_RARE_INSTRUCTIONS
     }

@@ -38,7 +38,7 @@ impl Optimizer<'_> {
                 is_in_fallback: true,
                 alternatives: self.alternatives.of(nest),
             };
-            if let Ok(Verdict { line, reason, .. }) = nest.attempt() {
+            if let Ok(Verdict { line, reason, .. }) = nest.attempt().map(|it| it.verdict) {
                 outer.fast_paths.push(format!("the nest at line {line} alone: {reason}"));
                 self.note_change();
             }

@@ -33,11 +33,11 @@ use std::collections::HashMap;
 use heddle_dispatch::Wider;
 use heddle_lift::Survey;
 use heddle_llvm::{Analyses, Block, Function, Linkage, Loop, Module, Place};
-use heddle_report::{Options, Outcome, Verdict};
+use heddle_report::{Options, Outcome};
 
 use alternatives::Alternatives;
 pub use nest::print;
-use nest::{Nest, Refusal, SINGLE_LOOP};
+use nest::{Nest, Optimized, Refusal, SINGLE_LOOP};
 use source::Source;
 use verdicts::Verdicts;
 
@@ -162,10 +162,13 @@ impl Optimizer<'_> {
         let may_change = permission.is_ok();
         let attempt = permission.and_then(|()| self.attempt(nest, &source));
         let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
-        let mut verdict = attempt.unwrap_or_else(|refusal| refusal.verdict(&source));
+        let leaves_hope_inside = attempt.as_ref().is_ok_and(|it| it.leaves_hope_inside);
+        let mut verdict = attempt.map_or_else(|refusal| refusal.verdict(&source), |it| it.verdict);
         if verdict.verdict == Outcome::Optimized {
             self.note_change();
-            self.visit_fallback(&inner, &mut verdict);
+            if leaves_hope_inside {
+                self.visit_fallback(&inner, &mut verdict);
+            }
         } else if may_change
             && !stays_whole
             && let Some(in_lanes) = self.in_lanes(header, &source)
@@ -222,7 +225,7 @@ impl Optimizer<'_> {
         Ok(())
     }
 
-    fn attempt(&mut self, nest: Loop, source: &Source) -> Result<Verdict, Refusal> {
+    fn attempt(&mut self, nest: Loop, source: &Source) -> Result<Optimized, Refusal> {
         let Self { function, analyses, options, wider, .. } = *self;
         if heddle_lift::depth(nest) < 2 && !options.force && !options.parallel {
             return Err(Refusal::unchanged(SINGLE_LOOP));

@@ -40,6 +40,13 @@ pub struct Nest<'a> {
     pub alternatives: usize,
 }
 
+/// A nest that has got its fast path.
+pub struct Optimized {
+    pub verdict: Verdict,
+    /// Whether the nests inside it may repay fast paths of their own.
+    pub leaves_hope_inside: bool,
+}
+
 /// Why a nest stays as it is.
 pub enum Refusal {
     Rejected(Rejection),
@@ -52,7 +59,7 @@ pub enum Refusal {
 }
 
 impl Nest<'_> {
-    pub fn attempt(&self) -> Result<Verdict, Refusal> {
+    pub fn attempt(&self) -> Result<Optimized, Refusal> {
         self.catch(|| self.optimize())
     }
 
@@ -75,7 +82,7 @@ impl Nest<'_> {
         self.outermost.header().function()
     }
 
-    fn optimize(&self) -> Result<Verdict, Refusal> {
+    fn optimize(&self) -> Result<Optimized, Refusal> {
         let isl = &Context::new();
         let (first, is_imported) = self.first_reading(isl)?;
         let first_code = self.emit(isl, &first, is_imported, false)?;
@@ -91,7 +98,13 @@ impl Nest<'_> {
         let readings = [&first].into_iter().chain(&general).zip(code.iter().map(|it| &it.reading));
         let verdict = summary::verdict(self.source, &readings.collect::<Vec<_>>());
         self.install(code, self.timing(&first).filter(|_| !is_imported));
-        Ok(verdict)
+        // A plan that only repeats the nests inside has shown what they would gain, and at what price.
+        let leaves_hope_inside = self.options.force
+            || first.leaves.iter().any(|(it, _)| {
+                !it.version.plan.tree.keeps_outermost_loop()
+                    || it.repays_rare_use(self.alternatives)
+            });
+        Ok(Optimized { verdict, leaves_hope_inside })
     }
 
     /// The versions for unit strides, or for the user's own order.

@@ -6,7 +6,7 @@ use heddle_plan::Plan;
 use heddle_report::{Outcome, Verdict};
 use heddle_scop::Scop;
 
-use super::nest::Nest;
+use super::nest::{Nest, Optimized};
 use super::source::Source;
 use super::{MOST_NESTS, Optimizer, marks};
 
@@ -67,11 +67,7 @@ impl Optimizer<'_> {
             is_in_fallback: false,
             alternatives: self.alternatives.of(*outermost),
         };
-        let Some(fused) =
-            nest.attempt().ok().filter(|verdict| verdict.verdict == Outcome::Optimized)
-        else {
-            return;
-        };
+        let Ok(Optimized { verdict: fused, .. }) = nest.attempt() else { return };
         for (&header, (_, source)) in headers.iter().zip(&members) {
             let Verdict { function, file, line, reason, .. } = source.verdict(
                 Outcome::Optimized,
