@@ -122,14 +122,21 @@ pub fn lift<'isl>(
     nests: &[Loop],
     promises: Promises,
 ) -> Result<Lifted<'isl>, Rejection> {
+    let attempt = |hints: &mut walk::Hints| {
+        let settle = || walk_until_settled(isl, survey, nests, promises, hints);
+        algebra::within_budget(settle).unwrap_or(Err(Obstacle::BudgetSpent.into()))
+    };
     let mut hints = walk::Hints::default();
     loop {
-        let settle = || walk_until_settled(isl, survey, nests, promises, &mut hints);
-        let lifted = algebra::within_budget(settle).unwrap_or(Err(Obstacle::BudgetSpent.into()));
-        match hints.more_literal().filter(|_| lifted.is_err()) {
-            Some(literal) => hints = literal,
-            None => return lifted,
-        }
+        let rejection = match attempt(&mut hints) {
+            Ok(lifted) => return Ok(lifted),
+            Err(rejection) => rejection,
+        };
+        let Some(literal) = hints.more_literal() else {
+            let lifted = hints.with_checks().and_then(|mut hints| attempt(&mut hints).ok());
+            return lifted.ok_or(rejection);
+        };
+        hints = literal;
     }
 }
 

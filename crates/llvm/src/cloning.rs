@@ -2,7 +2,7 @@
 
 use llvm_sys::core::LLVMSetVolatile;
 
-use crate::{Analyses, Block, Function, Linkage, Module, Value};
+use crate::{Analyses, Block, Dominators, Function, Linkage, Loop, LoopInfo, Module, Value};
 
 unsafe extern "C" {
     fn heddle_inline_into_copy(call: Value) -> bool;
@@ -10,6 +10,13 @@ unsafe extern "C" {
     fn heddle_may_be_replaced(function: Function) -> bool;
     fn heddle_strip_debug_info(function: Function);
     fn heddle_duplicate_function(function: Function) -> Function;
+    fn heddle_copy_loop(
+        of: Loop,
+        tree: Dominators,
+        loops: LoopInfo,
+        values: *mut Value,
+        count: usize,
+    );
     fn heddle_is_same_code(first: Function, second: Function) -> bool;
     fn heddle_drop_body(function: Function);
     fn heddle_move_in_front_of(instruction: Value, next: Value);
@@ -55,6 +62,19 @@ impl Drop for Temporary {
         self.analyses.invalidate(self.function);
         unsafe { heddle_drop_body(self.function) };
         self.analyses.erase_function(self.function);
+    }
+}
+
+impl Analyses {
+    /// Copies the loop at `header`, and returns the copies of `values`, which lie in it. The copy
+    /// has the same exits. The caller must give it a way in, from the blocks that its phis name.
+    pub fn copy_loop(self, header: Block, values: &[Value]) -> Vec<Value> {
+        let (loops, tree) = (self.loops(header.function()), self.dominators(header.function()));
+        let of = loops.loop_of(header).expect("it heads a loop");
+        let mut values = values.to_vec();
+        unsafe { heddle_copy_loop(of, tree, loops, values.as_mut_ptr(), values.len()) };
+        self.invalidate(header.function());
+        values
     }
 }
 

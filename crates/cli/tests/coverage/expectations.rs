@@ -1,6 +1,7 @@
 //! Programs whose loops say in a comment what must become of them.
 //!
 //! `fast`: every run takes the fast path. `original`: there is one, and no run takes it.
+//! `fast and original`: the test has runs for both.
 //! `fused`: it shares its fast path with its neighbours. `rejected: TEXT`: the verdict says so.
 //! `lanes: TEXT`: it runs in lanes, and the verdict says so. `never fast`: no run takes a fast path.
 //! `left out`, `kept`: whether the search after it does without the array that it fills.
@@ -30,6 +31,7 @@ pub fn check(name: &str, source: &str, flags: &[&str]) {
             "fused" => fast > 0 && own.iter().any(|v| v.reason.starts_with("fused")),
             "left out" => own.iter().any(|v| v.reason.starts_with("left out")),
             "kept" => !own.is_empty() && own.iter().all(|v| !v.reason.starts_with("left out")),
+            "fast and original" => fast > 0 && original > 0,
             "original" => fast == 0 && original > 0,
             "never fast" => fast == 0,
             lanes if let Some(reason) = lanes.strip_prefix("lanes: ") => {

@@ -51,7 +51,17 @@ fn cholesky(maker: &mut Maker, a: Matrix) -> Block {
     };
     let mut below = deduct(maker, a.at(I, J), 0, J, a.at(I, K).read() * a.at(J, K).read());
     below.push(a.at(I, J).update(Divide, a.at(J, J).read()));
-    if maker.random.percent(50) {
+    if maker.random.percent(25) {
+        let divide = below.pop().expect("it was just pushed");
+        let size = a.at(I, J).read().call(Function::Magnitude);
+        let least = Value::Constant(maker.random.pick(&[0, 1]));
+        let root = vec![
+            Condition::Less(size.clone(), least).then(vec![Statement::Return]),
+            a.at(I, J).store(size.call(Function::Root)),
+        ];
+        below.push(Statement::If(Condition::Equal(I.into(), J.into()), root, vec![divide]));
+        vec![I.over(0, N, vec![J.over(0, I + 1, below)])]
+    } else if maker.random.percent(50) {
         vec![I.over(0, N, [vec![J.over(0, I, below)], diagonal(maker, I)].concat())]
     } else {
         vec![J.over(0, N, [diagonal(maker, J), vec![I.over(J + 1, N, below)]].concat())]

@@ -92,7 +92,10 @@ impl Walker<'_, '_> {
             let edge = edges[index];
             let fails = self.fails(edge.from, edge.to);
             let leaves_two = around.is_some_and(|around| !around.contains(edge.to));
-            let is_rare = self.algebra.data_in(edge.condition).is_none() && is_slow_path(edge.to);
+            let is_check = self.hints.checks.contains(&edge.from)
+                && self.open.last().is_some_and(|inside| !inside.contains(edge.to));
+            let is_rare = self.algebra.data_in(edge.condition).is_none()
+                && (is_check || is_slow_path(edge.to));
             if edges.len() == 1 || !(fails || leaves_two || is_rare || self.gives_up(edge)) {
                 continue;
             }

@@ -55,7 +55,7 @@ impl Walker<'_, '_> {
             None => goes_on,
         };
         let goes_on = self.simplify(goes_on);
-        let tests = self.algebra.as_conjunction(goes_on).ok_or(non_affine)?;
+        let tests = self.algebra.as_conjunction(goes_on).unwrap_or_default();
         let (limits, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
             test.slope(counter).sign() < 0
                 && self.algebra.is_affine(test)
@@ -64,6 +64,11 @@ impl Walker<'_, '_> {
         // Beside a plain bound, one such as `i * n + j < len` is a check.
         let is_check = |test: &Poly| test.slope(counter).sign() >= 0 || exits.len() > 1;
         if limits.is_empty() || !others.iter().all(is_check) {
+            let (late, early): (Vec<Block>, Vec<Block>) =
+                exits.iter().map(|exit| exit.from).partition(|&from| Some(from) == this.latch());
+            if !late.is_empty() {
+                self.hints.early_exits.extend(early);
+            }
             return Err(non_affine);
         }
         // An exit that the counter does not bring closer is taken at once or never.

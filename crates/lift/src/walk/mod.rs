@@ -63,6 +63,10 @@ pub(crate) struct Hints {
     readings: HashMap<Value, odometers::Steps>,
     /// The strides that the source compares with one.
     pub tested_strides: HashSet<Symbol>,
+    /// The blocks that leave a loop ahead of its latch, where the loop's bound was not affine.
+    early_exits: HashSet<Block>,
+    /// The blocks whose exit is taken for a check that never fails.
+    checks: HashSet<Block>,
     keeps_flat_loops: bool,
     keeps_stride_tests: bool,
 }
@@ -74,8 +78,15 @@ impl Hints {
         (has_radices || has_tests).then(|| Self {
             keeps_stride_tests: self.keeps_stride_tests || has_tests,
             keeps_flat_loops: self.keeps_flat_loops || !has_tests,
+            early_exits: self.early_exits.clone(),
             ..Self::default()
         })
+    }
+
+    /// Fresh hints under which only its latch ends a loop, if the failed walks met other exits.
+    /// A failed `?` returns through the same block as the loop's end, so nothing else shows it.
+    pub fn with_checks(self) -> Option<Self> {
+        (!self.early_exits.is_empty()).then(|| Self { checks: self.early_exits, ..Self::default() })
     }
 
     /// Whether they tell how some loop counts, which a first walk cannot know.

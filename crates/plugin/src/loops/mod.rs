@@ -14,6 +14,7 @@ mod machine;
 mod marks;
 mod nest;
 mod nonblocking;
+mod pivots;
 mod pragmas;
 mod recording;
 mod sequences;
@@ -160,7 +161,16 @@ impl Optimizer<'_> {
         let is_admitted = is_admitted || self.options.admits(&source.frames);
         let permission = self.permission(nest, &source, is_admitted);
         let may_change = permission.is_ok();
+        // An attempt may invalidate `nest`, even if it leaves the code as it was.
+        let is_switched_off = self.reason_to_skip.is_some() || self.switch_on(nest).is_some();
         let attempt = permission.and_then(|()| self.attempt(nest, &source));
+        if let Some(verdict) =
+            attempt.as_ref().err().and_then(|refusal| self.before_pivot(header, &source, refusal))
+        {
+            self.verdicts.add(header, verdict);
+            // The loop itself still runs the pivot's iteration and all after it.
+            return self.visit_all(&inner, is_admitted);
+        }
         let stays_whole = matches!(attempt, Err(Refusal::Import(_)));
         let leaves_hope_inside = attempt.as_ref().is_ok_and(|it| it.leaves_hope_inside);
         let mut verdict = attempt.map_or_else(|refusal| refusal.verdict(&source), |it| it.verdict);
@@ -178,11 +188,7 @@ impl Optimizer<'_> {
         }
         let is_optimized = verdict.verdict == Outcome::Optimized;
         self.verdicts.add(header, verdict);
-        if !is_optimized
-            && !stays_whole
-            && self.reason_to_skip.is_none()
-            && self.switch_on(nest).is_none()
-        {
+        if !is_optimized && !stays_whole && !is_switched_off {
             self.visit_all(&inner, is_admitted);
         }
     }

@@ -74,6 +74,60 @@ fn question_mark(c: &mut [f64], a: &[f64], n: usize) -> Option<()> {
     Some(())
 }
 
+struct Cursor {
+    at: (usize, usize),
+    extents: (usize, usize),
+}
+
+impl Iterator for Cursor {
+    type Item = (usize, usize);
+
+    fn next(&mut self) -> Option<(usize, usize)> {
+        let at = Some(self.at).filter(|at| at.0 < self.extents.0)?;
+        self.at.1 += 1;
+        if self.at.1 >= self.extents.1 {
+            self.at = (at.0 + 1, 0);
+        }
+        Some(at)
+    }
+}
+
+#[inline(never)]
+fn odometer_with_question_mark(c: &mut [f64], a: &[f64], [m, n, side]: [usize; 3]) -> Option<()> {
+    let width = n - side + 1;
+    for (i, j) in (Cursor { at: (0, 0), extents: (m - side + 1, width) }) {
+        let mut sum = 0.0;
+        for v in 0..side {
+            for u in 0..side {
+                sum += a[(i + v) * n + j + u] * a[v * side + u];
+            }
+        }
+        *c.get_mut(i * width + j)? = sum; // fast and original
+    }
+    Some(())
+}
+
+#[inline(never)]
+fn rows_of_cholesky(l: &mut [f64], n: usize, shift: f64) -> Result<(), usize> {
+    for i in 0..n { // rejected: data decides
+        for j in 0..=i { // fast
+            let mut sum = l[i * n + j];
+            for k in 0..j {
+                sum -= l[i * n + k] * l[j * n + k];
+            }
+            if i == j {
+                if sum + shift <= 0.0 {
+                    return Err(i);
+                }
+                l[i * n + i] = (sum + shift).sqrt();
+            } else {
+                l[i * n + j] = sum / l[j * n + j];
+            }
+        }
+    }
+    Ok(())
+}
+
 #[inline(never)]
 fn skips_and_steps(c: &mut [f64], a: &[f64], b: &[f64], n: usize) {
     for (out, row) in c.chunks_exact_mut(n).zip(a.chunks_exact(n)) { // fast
@@ -248,6 +302,12 @@ fn main() {
     run("contiguous", &|c| either_kind(c, &view(&a, [n, k], [k, 1]), &view(&b, [m, k], [n, 1])));
     run("strided", &|c| either_kind(c, &view(&a, [n, k], [1, n]), &view(&b, [m, k], [1, m])));
     run("odometer", &|c| odometer(c, &a, [n, m, k]));
+    for room in [n * m, 4 * n + 7] {
+        run("odometer_with_question_mark", &|c| println!("{:?}", odometer_with_question_mark(&mut c[..room], &a, [m, n, k / 3])));
+    }
+    for shift in [50.0, 2.0] {
+        run("rows_of_cholesky", &|c| println!("{:?}", rows_of_cholesky(c, n, black_box(shift))));
+    }
     run("skips_and_steps", &|c| skips_and_steps(c, &a, &b, n));
     run("window_on_a_ring", &|c| window_on_a_ring(c, &a, n, k / 9));
     run("resumed_rows", &|c| resumed_rows(c, &a, n, std::hint::black_box(0)));

@@ -126,6 +126,21 @@ KERNEL int tests_its_pivots(int n, double *a) {
   return -1;
 }
 
+KERNEL int pivot_within_a_row(int n, int pivot, double least, double *a) {
+  double carried = 0;
+  for (int j = 0; j < n; j++) { // fast and original
+    double sum = 0;
+    for (int k = 0; k < n; k++) sum += a[k * n + j] * a[k * n + j];
+    if (j == pivot) {
+      if (sum + carried < least) return j + (int)carried;
+      sum = -sum;
+    }
+    carried += sum;
+    a[j] = sum;
+  }
+  return -(int)carried;
+}
+
 int main(void) {
   enum { PAGE = 1 << 16 };
   char *pages = mmap(0, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -148,4 +163,6 @@ int main(void) {
   RUN(asserts_on_input(N, C, A, B));
   RUN(J[0] = stops_at_a_mark(M, N, C, end - 5));
   RUN(J[0] = tests_its_pivots(N, C));
+  int pivots[] = {0, 1, N / 2, N - 1, N, -1};
+  for (int at = 0; at < 12; at++) RUN(J[0] = pivot_within_a_row(N, pivots[at / 2], at % 2 ? 1e30 : 0, C));
 }
