@@ -11,7 +11,7 @@ mod translate;
 use heddle_check::LegalPlan;
 use heddle_dispatch::Wider;
 use heddle_isl::Context;
-use heddle_llvm::{Analyses, Function, Module, Value};
+use heddle_llvm::{Analyses, Function, Module, Place, Value};
 use heddle_lower::{Operation, Target};
 use heddle_machine::Machine;
 
@@ -68,6 +68,9 @@ pub fn emit(isl: &Context, legal: &LegalPlan<'_>, site: &Site<'_>) -> Result<Emi
         let (ty, location) = (translate::signature(result, code), site.location.location());
         let function =
             heddle_runtime::add_function(site.caller, name, ty, site.target.vector_bytes, location);
+        let bits = (8 * site.target.unaligned_bytes()).to_string();
+        let preference = context.string_attribute("prefer-vector-width", &bits);
+        function.add_attribute(Place::Function, preference);
         functions.own(function, loops::leaves_work_to_llvm(&code.body))
     };
     let function = add("heddle", context.int_type(1), &program.entry);

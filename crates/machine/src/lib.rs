@@ -107,6 +107,13 @@ impl Machine {
         Self { instructions, vector_bytes, registers: instructions.registers(), ..*self }
     }
 
+    /// The widest vector that pays for data that is not aligned. Where LLVM prefers half the width,
+    /// a whole vector that straddles two lines costs no less than two halves.
+    pub fn unaligned_bytes(&self) -> i64 {
+        let (instructions, vector_bytes) = self.plain;
+        if instructions == self.instructions { vector_bytes } else { self.vector_bytes }
+    }
+
     /// Its ports, latencies and caches.
     pub fn core(&self) -> &'static Core {
         self.family.core()
@@ -183,6 +190,14 @@ mod tests {
         assert_eq!(widths(x86(SKYLAKE, None)), (64, 32));
         assert_eq!(widths(x86(SKYLAKE, Some(512))), (64, 64));
         assert_eq!(widths(x86(SKYLAKE, Some(128))), (16, 16));
+    }
+
+    #[test]
+    fn unaligned_data_keeps_llvms_width_unless_the_instructions_are_new() {
+        assert_eq!(x86(SKYLAKE, None).unaligned_bytes(), 32);
+        assert_eq!(x86(SKYLAKE, Some(512)).unaligned_bytes(), 64);
+        let wide = x86("sse2", None).widened(InstructionSet::Avx512).unwrap();
+        assert_eq!(wide.unaligned_bytes(), 64);
     }
 
     #[test]

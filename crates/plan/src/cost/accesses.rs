@@ -66,7 +66,9 @@ impl Builder<'_> {
             // Unlike a packed vector, one in the user's array may straddle two lines.
             if !matches!(work, Work::Shuffle | Work::Integer) {
                 let bytes = (lanes * ty.bytes()).min(self.machine.vector_bytes);
-                timing.cycles *= 1.0 + 0.75 * (bytes - ty.bytes()) as f64 / LINE_BYTES as f64;
+                let part = bytes.min(self.machine.unaligned_bytes());
+                let straddling = 1.0 + 0.75 * (part - ty.bytes()) as f64 / LINE_BYTES as f64;
+                timing.cycles *= straddling * (bytes / part) as f64;
             }
             pressure.add(timing, copies * count);
         };

@@ -80,7 +80,7 @@ impl<'a> Builder<'a> {
             });
             widest = moved.map(|(_, ty, _)| ty.bytes()).fold(widest, i64::max);
         }
-        let width = self.machine.vector_bytes / widest;
+        let width = self.machine.unaligned_bytes() / widest;
         let in_lanes = members.iter().map(|member| {
             let lanes = member.shape.inner.map(|counter| Lanes { counter, width, vectors: 1 });
             Member { shape: Shape { lanes, ..member.shape }, ..*member }
