@@ -53,7 +53,7 @@ impl Survey {
 }
 
 /// The blocks that `start` leads to without passing one that `stops` picks.
-pub(crate) fn reachable(start: Block, stops: impl Fn(Block) -> bool) -> HashSet<Block> {
+pub fn reachable(start: Block, stops: impl Fn(Block) -> bool) -> HashSet<Block> {
     let mut seen = HashSet::new();
     let mut open = vec![start];
     while let Some(block) = open.pop() {

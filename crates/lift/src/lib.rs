@@ -24,6 +24,7 @@ use heddle_llvm::{Block, Function, Loop, Type, Value};
 use heddle_scop::{ArrayId, Scop};
 
 pub use algebra::{Algebra, Condition, Definition, Literal, Monomial, Poly, Symbol};
+pub use exits::reachable;
 pub use formulas::operand;
 pub use names::name_of;
 pub use rejection::{Obstacle, Rejection};

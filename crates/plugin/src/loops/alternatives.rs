@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use heddle_lift::Survey;
+use heddle_lift::{Survey, reachable};
 use heddle_llvm::{Block, Loop};
 
 /// Each nest takes a walk over the function.
@@ -24,7 +24,8 @@ impl Alternatives {
         // LLVM's clones for empty loops take no time.
         let survey = survey();
         nests.retain(|&nest| !survey.is_degenerate(nest));
-        let later: Vec<HashSet<Block>> = nests.iter().map(|it| reached(it.header())).collect();
+        let later: Vec<HashSet<Block>> =
+            nests.iter().map(|it| reachable(it.header(), |_| false)).collect();
         let counts = nests.iter().zip(&later).map(|(&nest, after)| {
             let rivals = nests.iter().zip(&later).filter(|&(&other, after_other)| {
                 heddle_lift::depth(other) >= heddle_lift::depth(nest)
@@ -41,14 +42,4 @@ impl Alternatives {
         let outermost = std::iter::successors(Some(inner), |it| it.parent()).last();
         outermost.and_then(|it| self.0.get(&it.header())).map_or(1, |&count| count)
     }
-}
-
-fn reached(start: Block) -> HashSet<Block> {
-    let (mut all, mut open) = (HashSet::new(), vec![start]);
-    while let Some(block) = open.pop() {
-        if all.insert(block) {
-            open.extend(block.successors());
-        }
-    }
-    all
 }
