@@ -228,3 +228,59 @@ fn the_channels_under_a_window_are_picked_out_once() {
         }";
     assert!(loops(source, "-march=haswell").contains("in.staged"));
 }
+
+#[test]
+fn a_convolution_layer_holds_its_sums_over_all_channels() {
+    let source = "
+        void layer(int n, int k, float (*out)[n][n], float (*in)[n][n], float (*w)[n][k][k]) {
+          for (int o = 0; o < n; o++) for (int y = 0; y < n - k; y++) for (int x = 0; x < n - k; x++)
+            for (int c = 0; c < n; c++) for (int u = 0; u < k; u++) for (int v = 0; v < k; v++)
+              out[o][y][x] += in[c][y + u][x + v] * w[o][c][u][v];
+        }";
+    for processor in ["-march=icelake-server", "-march=haswell", "-march=znver4"] {
+        let loops = loops(source, processor);
+        assert!(loops.contains("lanes") && !loops.contains("pack"), "{loops}");
+    }
+}
+
+#[test]
+fn a_diagonal_is_no_reason_to_walk_down_columns() {
+    let source = "
+        void scale(long n, double (*a)[n], double (*d)[n]) {
+          for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) a[i][j] *= d[j][j];
+        }";
+    let loops = compiled(source, "-march=x86-64").0.loops.unwrap_or_default();
+    assert!(!loops.starts_with("for j:"), "{loops}");
+}
+
+#[test]
+fn a_loop_that_overwrites_its_result_costs_the_original_nothing() {
+    let source = "
+        void last(long n, float (*restrict c)[n], float (*a)[n], float (*b)[n]) {
+          for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) for (long k = 0; k < n; k++)
+            c[i][j] = a[i][k] * b[k][j];
+        }";
+    let loops = compiled(source, "-march=haswell").0.loops.unwrap_or_default();
+    assert!(!loops.contains("for k"), "{loops}");
+}
+
+#[test]
+fn a_transpose_gets_square_tiles() {
+    let source = "
+        void turn(long n, float (*a)[n], float (*b)[n]) {
+          for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) a[j][i] = b[i][j];
+        }";
+    assert!(loops(source, "-march=icelake-server").contains("in tiles of"));
+}
+
+#[test]
+fn an_interchanged_loop_does_not_gather() {
+    let source = "
+        void fill(int n, double (*a)[n], const double *table) {
+          for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[j][i] = table[(i * n + j) & 255];
+        }";
+    let (verdict, ir) = compiled(source, "-march=skylake-avx512");
+    assert_eq!(verdict.verdict, Outcome::Optimized);
+    let fast_path = ir.split("\ndefine ").find(|it| it.lines().next().unwrap().contains(".heddle"));
+    assert!(!fast_path.unwrap().contains("masked.gather"));
+}

@@ -54,9 +54,24 @@ pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, shape: &mut LoopShape) {
         Spacing::Unknown => shape.is_marked = false,
         Spacing::Strided => shape.unrolling = Unrolling::None,
     }
-    if divides_under_a_test(body) {
+    if divides_under_a_test(body) || gathers(body, shape.level) {
         shape.unrolling = Unrolling::None;
     }
+}
+
+/// Whether the loop at `level` computes a subscript anew in each iteration. LLVM's vectorizer would
+/// gather, which is slower than the scalar code that the planner priced.
+fn gathers(body: &Code, level: usize) -> bool {
+    body.works().into_iter().any(|work| {
+        let values = &work.statement.values;
+        let moves = |id| match &values[id].operation {
+            Operation::Index(position) => position.slope(level) != 0,
+            Operation::Read(read) => crate::code::moves(read, Counter::Level(level)),
+            _ => false,
+        };
+        let mut subscripts = work.statement.accesses().flat_map(Access::computed_subscripts);
+        subscripts.any(|subscript| values.closure(subscript).into_iter().any(moves))
+    })
 }
 
 /// LLVM's vectorizer would divide in the lanes that fail the test too, by the zeros of a masked load.

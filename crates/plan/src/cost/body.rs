@@ -1,7 +1,7 @@
 //! The statements between two loop headers: what one iteration costs, whole and at an edge.
 
 use heddle_machine::{Machine, Work};
-use heddle_scop::{Access, Node, Operation, StatementId, ValueId};
+use heddle_scop::{Access, Affine, Node, Operation, StatementId, Store, ValueId};
 
 use super::accesses::Use;
 use super::builder::Builder;
@@ -146,11 +146,15 @@ impl<'a> Builder<'a> {
         let waits = is_innermost && self.loops.len().checked_sub(2).is_some_and(is_carried);
         let core = self.machine.core();
         let round_trip = 2.0 * core.caches[0].latency + core.add_latency;
+        let edge = self.edge(&members, whole.cycles);
+        if self.is_never_whole(&members) {
+            whole.cycles = whole.cycles.max(edge);
+        }
         self.cost.bodies.push(Body {
             walks: walks.iter().map(|(walk, _)| *walk).collect(),
             level: self.loops.len(),
             whole,
-            edge: self.edge(&members, whole.cycles),
+            edge,
             least_per_start: if waits && !self.is_original() { round_trip } else { 0.0 },
             vector,
         });
@@ -188,7 +192,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Where a failing branch leaves only its own test, the loops that the test ignores do not run.
+    /// Nor do those of the original whose last iteration overwrites all that the others did.
     fn skip_loops(&mut self, walk: usize, remains: &Remains<'_>) {
+        let is_original = self.is_original();
         let walk = &mut self.cost.walks[walk];
         let profile = self.problem.profile(walk.statement);
         let computed = (0..remains.is_computed.len()).filter(|&id| remains.is_computed[id]);
@@ -196,6 +202,17 @@ impl<'a> Builder<'a> {
         if remains.stores.is_empty() {
             let last = walk.steps.iter().rposition(|step| step.counter.is_some_and(is_needed));
             walk.skipped_from = last.map_or(0, |level| level + 1);
+        } else if is_original && let Some(inner) = walk.steps.last().and_then(|it| it.counter) {
+            let scop = self.problem.scop;
+            let innermost = scop[walk.statement].loops.last();
+            let beside = scop.statements.iter().filter(|it| it.loops.last() == innermost);
+            let mut reads = beside.flat_map(|it| it.reads());
+            let overwrites =
+                |it: &&Store| it.when.is_none() && !profile.moves(&it.access).has(inner);
+            let is_stored = |read: &Access| remains.stores.iter().any(|it| it.access == *read);
+            if remains.stores.iter().all(overwrites) && !reads.any(|(_, read)| is_stored(read)) {
+                walk.skipped_from = walk.steps.len() - 1;
+            }
         }
     }
 
@@ -312,16 +329,31 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Whether two members divide a side of the register tile between them, as those for `j < i`
+    /// and `j > i` do. One of them then needs a mask in every tile.
+    fn is_never_whole(&self, members: &[Member<'a, '_>]) -> bool {
+        let Member { id, shape, .. } = members[0];
+        let sides = [shape.jam.map(|jam| jam.0), shape.lanes.map(|lanes| lanes.counter)];
+        let is_uniform = |it: &Affine| sides.iter().flatten().all(|&side| it.slope(side) == 0);
+        let is_beside = |it: &&Member| {
+            self.problem.scop[it.id].loops == self.problem.scop[id].loops
+                && self.loops.iter().all(|(_, outer)| outer.rows[&it.id] == outer.rows[&id])
+        };
+        let mut pairs = members.iter().filter(is_beside).map(|other| [id, other.id]);
+        !self.leaves_to_llvm()
+            && pairs.any(|pair| !self.meet(pair, |_| true) && self.meet(pair, is_uniform))
+    }
+
     /// A partial tile runs row by row, under masks where those are cheap and else lane by lane.
     fn edge(&self, members: &[Member<'a, '_>], whole: f64) -> f64 {
         let shape = members[0].shape;
         if shape.jam.is_none() && shape.lanes.is_none() {
             return whole;
         }
-        let test =
-            INSTRUCTIONS_PER_EDGE_TEST / self.machine.core().issue_width * members.len() as f64;
+        let core = self.machine.core();
+        let test = INSTRUCTIONS_PER_EDGE_TEST / core.issue_width * members.len() as f64;
         let [mut is_scattered, mut is_conditional, mut stores, mut has_registers] = [false; 4];
-        let (mut gathers, mut clamping) = (0.0, 0.0);
+        let (mut gathers, mut rolled, mut clamping) = (0.0, 0.0, 0.0);
         for &Member { id, shape, .. } in members {
             let (statement, profile) = (&self.problem.scop[id], self.problem.profile(id));
             let crosses =
@@ -338,7 +370,9 @@ impl<'a> Builder<'a> {
                 }
                 // A clamped subscript has no affine form here.
                 let mut clamped = access.computed_subscripts().peekable();
-                is_scattered |= clamped.peek().is_some() || self.scatters(id, access, ty, shape);
+                let scatters = self.scatters(id, access, ty, shape);
+                is_scattered |= clamped.peek().is_some() || scatters;
+                rolled += f64::from(scatters && clamped.peek().is_none());
                 gathers += f64::from(clamped.any(|value| crosses(profile.varies(value))));
                 stores |= writes;
             }
@@ -359,7 +393,8 @@ impl<'a> Builder<'a> {
                 shape: Shape {
                     jam: None,
                     lanes: member.shape.lanes.filter(|_| lanes.is_some()),
-                    ..member.shape
+                    // What runs under a test is not hoisted.
+                    inner: member.shape.inner.filter(|_| !is_conditional),
                 },
                 ..*member
             });
@@ -367,10 +402,12 @@ impl<'a> Builder<'a> {
         };
         match shape.lanes {
             Some(lanes) if masks_serve => {
-                let gathers = gathers / members.len() as f64;
+                let gathers = (gathers + rolled) / members.len() as f64;
+                // A loop passes scattered lanes through the stack, and the vector waits for them all.
+                let waiting = rolled * lanes.vectors as f64 * 3.0 * core.caches[0].latency;
                 let tests = 1.0 + 0.5 * lanes.vectors as f64 + gathers * shape.points_in_a_row();
                 let clamping = clamping * self.machine.timing(Work::Integer, 8, 1).cycles;
-                shape.rows() * (1.25 * alone(Some(lanes)) + test * tests + clamping)
+                shape.rows() * (1.25 * alone(Some(lanes)) + test * tests + clamping + waiting)
             }
             _ => {
                 let row = shape.points_in_a_row() * (alone(None) + 0.5 * test);

@@ -1,7 +1,7 @@
 //! Goes through a tree once, and collects the terms of its cost.
 
 use heddle_machine::{Machine, Work};
-use heddle_scop::{Operation, Polyhedron, StatementId};
+use heddle_scop::{Affine, Operation, Polyhedron, StatementId};
 
 use super::traffic::Stream;
 use super::{Cost, Packing, Scope};
@@ -87,10 +87,8 @@ impl<'a> Builder<'a> {
         if !self.is_original() {
             return vec![members];
         }
-        let domain = |walk: usize| &self.problem.scop[self.cost.walks[walk].statement].domain;
         let meet = |one: usize, other: usize| {
-            let both = || Polyhedron::new(domain(one).iter().chain(domain(other)).cloned());
-            domain(one) == domain(other) || self.problem.is_empty(both()) != Ok(true)
+            self.meet([one, other].map(|walk| self.cost.walks[walk].statement), |_| true)
         };
         let mut pieces: Vec<Vec<(usize, Remains<'a>)>> = Vec::new();
         for member in members {
@@ -100,6 +98,13 @@ impl<'a> Builder<'a> {
             }
         }
         pieces
+    }
+
+    /// Whether those constraints of two statements that `count` can hold together.
+    pub fn meet(&self, both: [StatementId; 2], count: impl Fn(&Affine) -> bool) -> bool {
+        let [one, other] = both.map(|id| &self.problem.scop[id].domain);
+        let shared = || Polyhedron::new(one.iter().chain(other).filter(|it| count(it)).cloned());
+        one == other || self.problem.is_empty(shared()) != Ok(true)
     }
 
     /// The statements outside all loops of `tree` go to `members`, each with its walk.

@@ -136,13 +136,14 @@ impl<'a> Builder<'a> {
             None => (position + 1 == access.subscripts.len()).then(|| ty.bytes()),
         };
         let subscripts = access.subscripts.iter().enumerate();
-        let dimensions: Vec<Dimension> =
+        let mut dimensions: Vec<Dimension> =
             subscripts.map(|(position, it)| Dimension::of(it, stride(position))).collect();
         let is_plane = |it: &&Dimension| it.stride.is_none() && it.far.is_empty();
         let stream = Stream(
             access.array,
             dimensions.iter().filter(is_plane).map(|it| it.offsets[0]).collect(),
         );
+        count_diagonals_once(&mut dimensions);
         let stream = self.streams.iter().position(|known| *known == stream).unwrap_or_else(|| {
             self.streams.push(stream);
             self.streams.len() - 1
@@ -316,6 +317,18 @@ impl Cost {
             cycles.push(total);
         }
         cycles
+    }
+}
+
+/// `a[i][i]` touches one element of each row, so a counter that chooses the row counts nowhere else.
+fn count_diagonals_once(dimensions: &mut [Dimension]) {
+    let mut counted = Vec::new();
+    for Dimension { near, far, .. } in dimensions {
+        near.retain(|(depth, _)| !counted.contains(depth));
+        far.retain(|(depth, _)| !counted.contains(depth));
+        if let [(depth, _)] = far[..] {
+            counted.push(depth);
+        }
     }
 }
 

@@ -62,12 +62,23 @@ impl<'a> Best<'a> {
     }
 
     pub fn consider(&mut self, tree: Option<Tree>) {
+        self.consider_by(tree, self.margin);
+    }
+
+    /// For a tree that stays as cheap at sizes past the typical one, where the others lose the
+    /// lines that they reuse. It may cost a little more.
+    pub fn prefer(&mut self, tree: Option<Tree>) {
+        const ALLOWANCE: f64 = 1.15;
+        self.consider_by(tree, ALLOWANCE);
+    }
+
+    fn consider_by(&mut self, tree: Option<Tree>, margin: f64) {
         let Some(tree) = tree else { return };
         let (cost, problem) = (Cost::of_plan(self.part, &tree), self.part.problem);
         let cycles = cost.typical(problem).merit() + cost::price_of_code(self.part, &tree);
         trace(Detail::Candidates, || cost.describe(problem, &tree));
         let outgrows = cost.outgrows_tiles;
-        let is_better = |&(_, other, least): &_| (outgrows, cycles) < (other, least * self.margin);
+        let is_better = |&(_, other, least): &_| (outgrows, cycles) < (other, least * margin);
         if self.found.as_ref().is_none_or(is_better) {
             self.found = Some((tree, outgrows, cycles));
         }

@@ -27,6 +27,10 @@ const CUT_SIDE: i64 = 96;
 /// The rows of the tallest register tile.
 const MOST_ROWS: i64 = 8;
 
+/// A register tile is loaded and stored once for all its terms. With fewer, as across the taps of a
+/// filter, that takes more than a quarter of the time.
+const LEAST_TERMS: f64 = 8.0;
+
 /// The counters of one update.
 #[derive(Clone, Copy)]
 struct Update {
@@ -70,6 +74,10 @@ pub(crate) fn consider_all(
     let mut blockings = Best::with_margin(part, 0.7);
     for (&row, &column) in columns.iter().flat_map(|c| free.iter().map(move |r| (r, c))) {
         let Some(update) = Update::of(part, leader, row, column) else { continue };
+        let terms = part.problem.profile(leader).extents[update.term];
+        if terms < LEAST_TERMS && !part.problem.settings.force {
+            continue;
+        }
         let sides = (forward_rows(part, leader, row)?, forward_rows(part, leader, column)?);
         if let (Some(rows), Some(columns)) = sides {
             let sizes = Sizes::of(part, leader, update, &columns);

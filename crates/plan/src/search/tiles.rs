@@ -51,7 +51,12 @@ pub(super) fn consider_all(
     };
     let tiles = directions.iter().zip(sides).map(|((_, rows), side)| Loop::new(rows.clone(), side));
     let steps = starts_with_time.then(|| Loop::new(directions[0].1.clone(), 1));
-    best.consider(tiled(search, part, tiles.chain(steps).collect())?);
+    let tree = tiled(search, part, tiles.chain(steps).collect())?;
+    if starts_with_time {
+        best.consider(tree)
+    } else {
+        best.prefer(tree)
+    }
     Ok(())
 }
 
