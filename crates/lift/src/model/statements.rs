@@ -422,8 +422,10 @@ impl Statements<'_, '_, '_> {
                 site,
             )?;
             let ty = reference.ty;
-            self.modeler.references.insert(id, reference);
-            return Ok((scalar(ArrayId(usize::MAX)), ty));
+            // Each gets an array of its own for now. A choice between two equal reads would lose its
+            // test, and the loads in that test would get no array.
+            let (number, _) = self.modeler.references.insert_full(id, reference);
+            return Ok((scalar(ArrayId(usize::MAX - number)), ty));
         };
         let Element { array, subscripts, ty } = elements[&(id, self.modeler.phase)].clone();
         let subscripts = subscripts.iter().map(|position| self.subscript(position, id.0, site));
