@@ -10,9 +10,13 @@
 //! 4. the elements of a temporary that share storage are never live together.
 //!
 //! Then every read sees the write that it saw in the `Scop`, and the last writes stay last.
+//!
+//! [`lanes`] proves the same of loops that have no `Scop`, and whose iterations run side by side.
 
+mod assumption;
 mod coverage;
 mod held;
+pub mod lanes;
 mod order;
 mod shape;
 mod storage;
@@ -21,6 +25,8 @@ mod time;
 use heddle_isl::Context;
 use heddle_plan::Plan;
 use heddle_scop::Scop;
+
+pub use assumption::check_assumption;
 
 /// A plan that has passed. Only [`check`] makes one, and code is emitted from nothing else.
 #[derive(Debug)]
@@ -51,6 +57,9 @@ pub enum Illegal {
     /// Two live elements of a temporary would share storage.
     #[error("live values of `{0}` would overwrite each other")]
     Folding(String),
+    /// A version assumes more of the data than its probe shows.
+    #[error("a probe does not imply what its version assumes")]
+    Assumption,
     /// No proof either way.
     #[error(transparent)]
     Isl(#[from] heddle_isl::Error),

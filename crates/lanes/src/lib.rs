@@ -1,7 +1,7 @@
 //! Runs independent iterations of one loop in vector lanes, whatever its body holds: branches,
 //! inner loops, calls, scratch arrays, records and subscripts from data.
 //!
-//!     loop -> iteration -> analysis -> plan -> emit
+//!     loop -> iteration -> analysis -> plan -> check -> emit
 //!
 //! Each lane does what the source does for one iteration, operation by operation, so the bits are
 //! the same. The lanes run some first iterations, and the untouched loop resumes after them.
@@ -15,6 +15,7 @@ mod emit;
 mod iteration;
 mod plan;
 
+use heddle_check::lanes::Conflict;
 use heddle_llvm::{Analyses, Block, Loop};
 use heddle_machine::Machine;
 
@@ -131,9 +132,13 @@ impl Candidate {
         self.body.iteration.function().to_string()
     }
 
-    /// Generates `versions`, from the widest to the narrowest, and calls them before the loop.
-    pub fn install(&self, versions: &[Version], site: &Site) {
-        emit::install(&self.body, &self.steps, versions, site);
+    /// Has the checker prove `versions`, which go from the widest to the narrowest. Then generates
+    /// them, and calls them before the loop.
+    pub fn install(&self, versions: &[Version], site: &Site) -> Result<(), Conflict> {
+        let lanes = versions.iter().map(|it| it.plan.lanes).max().unwrap_or(1);
+        let proof = heddle_check::lanes::check(&plan::summarize(&self.body, &self.steps, lanes))?;
+        emit::install(&self.body, &self.steps, proof, versions, site);
+        Ok(())
     }
 }
 

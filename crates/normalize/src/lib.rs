@@ -29,7 +29,7 @@ pub use variants::{
     Hint, Variant, block_pivots, detach, peel, postpone, privatize, reduce, reroll, shadow, split,
     stage, variants,
 };
-pub use wager::{Wager, wager};
+pub use wager::{Assumption, Points, Wager, wager};
 
 /// Each round unwinds at least one link of every chain of temporaries. Stopping early is safe.
 const MOST_ROUNDS: usize = 16;

@@ -34,6 +34,21 @@ pub struct Wager {
     pub probe: Scop,
     /// Whether some test must hold everywhere.
     pub needs_all: bool,
+    /// What the nest takes for granted, for the checker to compare with the probe.
+    pub assumptions: Vec<Assumption>,
+}
+
+/// That a condition of the source holds often enough.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    /// Where the condition is.
+    pub statement: StatementId,
+    /// Its value.
+    pub condition: ValueId,
+    /// Where the probe tries it.
+    pub points: Points,
+    /// It holds at some point of each group. Without groups it holds at all points.
+    pub groups: Option<Vec<Points>>,
 }
 
 /// The bet on the tests of `scop`, if it has any. With `may_select`, data that is only partly
@@ -48,13 +63,12 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
         return Ok(None);
     }
     let (mut nest, mut probe) = (scop.clone(), Probe::new(scop));
-    let mut needs_all = false;
+    let mut assumptions = Vec::new();
     for test in &tests {
         let groups = if may_select { test.groups(prover, scop)? } else { None };
-        needs_all |= groups.is_none();
-        nest[test.statement] = match groups {
+        nest[test.statement] = match &groups {
             Some(groups) => {
-                probe.require_often(scop, test, &groups);
+                probe.require_often(scop, test, groups);
                 test.selecting(scop)
             }
             None => {
@@ -62,11 +76,15 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
                 test.assumed(scop)
             }
         };
+        let Test { statement, condition, points } = test.clone();
+        assumptions.push(Assumption { statement, condition, points, groups });
     }
-    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, needs_all }))
+    let needs_all = assumptions.iter().any(|it| it.groups.is_none());
+    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, needs_all, assumptions }))
 }
 
 /// A condition on accesses that stays the same along some loop.
+#[derive(Clone)]
 struct Test {
     statement: StatementId,
     condition: ValueId,
@@ -75,10 +93,12 @@ struct Test {
 }
 
 /// The values that some of a statement's counters take.
-struct Points {
-    counters: Vec<usize>,
+#[derive(Clone, Debug)]
+pub struct Points {
+    /// Their depths.
+    pub counters: Vec<usize>,
     /// Over the places in `counters`.
-    domain: Vec<Affine>,
+    pub domain: Vec<Affine>,
 }
 
 impl Points {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use heddle_isl::Context;
 use heddle_machine::Machine;
-use heddle_normalize::{Hint, Variant, Wager, variants, wager};
+use heddle_normalize::{Assumption, Hint, Variant, Wager, variants, wager};
 use heddle_scop::{Access, Affine, Scop, Subscript, Threshold};
 
 use crate::comparison::Comparison;
@@ -39,6 +39,7 @@ struct Bet {
     probe: Model,
     /// Whether the probe passes only if no test ever fails.
     needs_all: bool,
+    assumptions: Vec<Assumption>,
 }
 
 /// The planning for one machine and one typical size.
@@ -95,10 +96,15 @@ impl<'a> Planner<'a> {
         let isl = self.isl;
         let bet = self.bets[usize::from(may_select)].get_or_init(|| {
             isl.start_phase(WAGER_BUDGET);
-            let Wager { nest, probe, needs_all } =
+            let Wager { nest, probe, needs_all, assumptions } =
                 wager(isl, &self.models[0].scop, may_select).ok()??;
             let probe = Model::new(isl, Variant { scop: probe, hint: Hint::Normal }).ok()?;
-            Some(Bet { models: models(isl, nest, self.settings).ok()?, probe, needs_all })
+            Some(Bet {
+                models: models(isl, nest, self.settings).ok()?,
+                probe,
+                needs_all,
+                assumptions,
+            })
         });
         bet.as_ref()
     }
@@ -200,10 +206,11 @@ impl<'a> Round<'a> {
             plan.work_for_threads = cost::least_work_for_threads(cycles / instances);
         }
         let sampled = original.sampled.iter().filter(|_| density > 0.0);
-        let probes = bet.map(|Bet { probe, .. }| Probe {
+        let probes = bet.map(|Bet { probe, assumptions, .. }| Probe {
             scop: probe.scop.clone(),
             plan: Plan::as_written(&probe.scop),
             claim: "the data seldom skips the inner loops".to_string(),
+            assumptions: assumptions.clone(),
         });
         Ok(Version {
             scop: problem.scop.clone(),

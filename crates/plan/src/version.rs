@@ -1,5 +1,6 @@
 //! What the planner hands to the tree of tests.
 
+use heddle_normalize::Assumption;
 use heddle_scop::{Scop, StatementId, ValueId};
 
 use crate::Plan;
@@ -53,4 +54,6 @@ pub struct Probe {
     pub plan: Plan,
     /// What holds if it passes, in the user's words.
     pub claim: String,
+    /// The same in the normal form's terms, if the version is a bet.
+    pub assumptions: Vec<Assumption>,
 }

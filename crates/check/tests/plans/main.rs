@@ -1,9 +1,11 @@
 //! Plans against the checker and the interpreter: written by hand, random, and the planner's own.
 
+mod assumptions;
 mod by_hand;
 mod choices;
 mod copies;
 mod dependences;
+mod lanes;
 mod oracle;
 mod planned;
 mod random_nests;

@@ -7,6 +7,7 @@
 use std::ops::Index;
 
 use foldhash::HashMap;
+pub use heddle_check::lanes::{ArrayId, StreamId};
 use heddle_llvm::{Opcode, Type, Value};
 
 use super::forms::{Form, Forms, Range};
@@ -19,12 +20,6 @@ use crate::iteration::Iteration;
 const WIDEST_GAP: i64 = 256;
 const MOST_CASES: usize = 4;
 const MOST_ARRAYS: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct StreamId(pub usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ArrayId(pub usize);
 
 /// A load or a store. A load that chooses between addresses is one access for each.
 #[derive(Clone, Debug)]

@@ -45,6 +45,8 @@ pub struct Body {
     pub shapes: Shapes,
     /// The overlaps that the guard rules out.
     pub tests: Vec<Test>,
+    /// The pairs of arrays that LLVM's alias analysis rules out.
+    pub unaliased: Vec<[ArrayId; 2]>,
     /// The ranges that the guard tests.
     pub ranges: Vec<Range>,
 }
@@ -75,7 +77,7 @@ impl Body {
             return Err(Obstacle::Exit);
         }
         let shapes = Shapes::of(&iteration, &control, &carries, &memory, &order);
-        let tests = overlaps::tests(&iteration, &control, &memory, &order, &moved)?;
+        let (tests, unaliased) = overlaps::tests(&iteration, &control, &memory, &order, &moved)?;
         let inner = counters.0.iter().flatten().flat_map(|trips| &trips.needs);
         let ranges = Range::fewest(exits.needs.iter().chain(&memory.needs).chain(inner));
         Ok(Self {
@@ -89,6 +91,7 @@ impl Body {
             order,
             shapes,
             tests,
+            unaliased,
             ranges,
         })
     }

@@ -27,16 +27,17 @@ pub enum Test {
     Errno(ArrayId),
 }
 
+/// Also returns the pairs that need no test, because LLVM knows them to be apart.
 pub fn tests(
     iteration: &Iteration,
     control: &Control,
     memory: &Memory,
     order: &Order,
     moved: &HashSet<Value>,
-) -> Result<Vec<Test>, Obstacle> {
+) -> Result<(Vec<Test>, Vec<[ArrayId; 2]>), Obstacle> {
     let accesses: Vec<Vec<&Access>> = memory.array_ids().map(|id| memory.accesses_to(id)).collect();
     let has_errno = iteration.function().instructions().any(sets_errno);
-    let mut tests = Vec::new();
+    let (mut tests, mut unaliased) = (Vec::new(), Vec::new());
     for first in memory.array_ids() {
         let array = &memory[first];
         if array.role == Role::Local && !memory.has_one_element(first) {
@@ -60,12 +61,17 @@ pub fn tests(
                 pair.iter().all(|&it| memory[it].is_scalars) && array.base == memory[second].base;
             let is_harmless = both(Role::Serial) || both(Role::Local) || are_fields;
             let is_written = pair.iter().any(|&it| memory[it].is_written);
-            if is_written && !is_harmless && may_alias(iteration, memory, pair, &accesses) {
+            if !is_written || is_harmless {
+                continue;
+            }
+            if may_alias(iteration, memory, pair, &accesses) {
                 between(pair, control, memory, order, moved, &mut tests)?;
+            } else {
+                unaliased.push(pair);
             }
         }
     }
-    if tests.len() > MOST_TESTS { Err(Obstacle::TooLarge) } else { Ok(tests) }
+    if tests.len() > MOST_TESTS { Err(Obstacle::TooLarge) } else { Ok((tests, unaliased)) }
 }
 
 fn within(id: ArrayId, control: &Control, memory: &Memory) -> Vec<Test> {

@@ -1,5 +1,6 @@
 //! Puts the call of the lanes before the user's loop, which then resumes where they stopped.
 
+use heddle_check::lanes::LegalLanes;
 use heddle_dispatch::Wider;
 use heddle_guard::counters;
 use heddle_llvm::{
@@ -88,7 +89,7 @@ fn next_values(body: &Body, of: Loop) -> Vec<Value> {
 
 /// `versions` go from the widest to the narrowest. Nothing that existed changes until all their
 /// functions have passed LLVM's verifier.
-pub fn install(body: &Body, steps: &Steps, versions: &[Version], site: &Site) {
+pub fn install(body: &Body, steps: &Steps, _: LegalLanes, versions: &[Version], site: &Site) {
     let finishes = may_finish(body, site.of);
     let functions: Vec<Temporary> =
         versions.iter().map(|it| function_of(body, steps, it, site, finishes)).collect();

@@ -5,6 +5,7 @@ mod movement;
 mod original;
 mod prices;
 mod steps;
+mod summary;
 
 use heddle_llvm::{Opcode, TypeKind, Value};
 use heddle_machine::Machine;
@@ -15,6 +16,7 @@ use original::scalar_tally;
 pub use original::{Vectorized, is_packed};
 use prices::Tally;
 pub use steps::{Cluster, Field, Index, Step, Steps, WIDEST_CLUSTER};
+pub use summary::summarize;
 
 use crate::Candidate;
 use crate::analysis::{Body, Entry, MOST_LANES, NodeId, Role};

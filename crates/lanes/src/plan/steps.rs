@@ -41,6 +41,8 @@ pub struct Cluster {
 
 #[derive(Clone, Copy)]
 pub struct Field {
+    /// The load or the store.
+    pub access: Value,
     pub offset: i64,
     pub bytes: i64,
     pub ty: Type,
@@ -227,7 +229,7 @@ impl<'a> Scheduler<'a> {
     fn access(&mut self, access: &Access) {
         let Access { instruction, stream, offset, bytes, ty, is_store, .. } = *access;
         let value = if is_store { instruction.operand(0) } else { instruction };
-        let field = Field { offset, bytes, ty, value };
+        let field = Field { access: instruction, offset, bytes, ty, value };
         let alone = Cluster { stream, fields: vec![field], case: access.case.clone() };
         let (memory, array) = (&self.body.memory, self.body.memory.array_of(stream));
         if array.role != Role::Shared {

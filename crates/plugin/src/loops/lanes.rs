@@ -105,15 +105,10 @@ impl Optimizer<'_> {
             ..source.verdict(Outcome::Optimized, candidate.summary(best))
         };
         let place = options.counts_runs().then(|| source.place());
-        candidate.install(
-            &versions,
-            &Site {
-                of,
-                location: source.location,
-                counted_as: place.as_deref(),
-                races: options.races(),
-            },
-        );
+        let (location, counted_as) = (source.location, place.as_deref());
+        let site = Site { of, location, counted_as, races: options.races() };
+        // The analysis should have refused such a loop, so this is reported as a bug.
+        candidate.install(&versions, &site).unwrap_or_else(|conflict| panic!("{conflict}"));
         marks::mark_as_fallback(of);
         Ok(verdict)
     }

@@ -131,7 +131,7 @@ impl Nest<'_> {
                 chosen.map_err(|declined| self.explain(declined, isl, &normal, &lifted))?
             }
         };
-        Ok((Versions::new(isl, lifted, &normal, candidates)?, is_imported))
+        Ok((Versions::new(isl, lifted, normal, candidates)?, is_imported))
     }
 
     /// The versions for views that are not contiguous.
@@ -148,7 +148,7 @@ impl Nest<'_> {
             return Err(Declined::NoGain.into());
         }
         let candidates = self.choose(isl, &normal, settings, true)?;
-        Ok(Versions::new(isl, lifted, &normal, candidates)?)
+        Ok(Versions::new(isl, lifted, normal, candidates)?)
     }
 
     /// The nest as lifted, and its normal form.

@@ -1,6 +1,6 @@
 //! The versions of one reading of a nest: their tests, their proof and their code.
 
-use heddle_check::{Illegal, LegalPlan, check};
+use heddle_check::{Illegal, LegalPlan, check, check_assumption};
 use heddle_dispatch::Wider;
 use heddle_emit::{Emitted, Unsupported};
 use heddle_guard::Reading;
@@ -17,6 +17,7 @@ const CHECKS_BUDGET: u64 = 2_000_000;
 /// What the planner chose for one lifted model.
 pub struct Versions<'a> {
     pub lifted: Lifted<'a>,
+    normal: Scop,
     /// In the order in which they are tried, each with its tests.
     pub leaves: Vec<(Candidate, Vec<Test>)>,
     samples: Vec<((StatementId, ValueId), Sample)>,
@@ -44,14 +45,15 @@ impl<'a> Versions<'a> {
     pub fn new(
         isl: &Context,
         lifted: Lifted<'a>,
-        normal: &Scop,
+        normal: Scop,
         candidates: Vec<Candidate>,
     ) -> Result<Self, Declined> {
-        let mut all = Self { lifted, leaves: Vec::new(), samples: Vec::new(), proofs: Vec::new() };
+        let (leaves, samples, proofs) = <_>::default();
+        let mut all = Self { lifted, normal, leaves, samples, proofs };
         let checks = all.checks(isl)?;
         for mut candidate in candidates {
             candidate.version.probes.splice(..0, checks.clone());
-            if let Some(tests) = all.tests_of(isl, normal, &candidate)? {
+            if let Some(tests) = all.tests_of(isl, &candidate)? {
                 all.leaves.push((candidate, tests));
             }
         }
@@ -64,13 +66,12 @@ impl<'a> Versions<'a> {
         isl.start_phase(CHECKS_BUDGET);
         let scop = heddle_normalize::probe_of_checks(isl, &self.lifted.scop, objection)?;
         let claim = "the data takes no early exit".into();
-        Ok(Some(Probe { plan: Plan::as_written(&scop), scop, claim }))
+        Ok(Some(Probe { plan: Plan::as_written(&scop), scop, claim, assumptions: Vec::new() }))
     }
 
     fn tests_of(
         &mut self,
         isl: &Context,
-        normal: &Scop,
         Candidate { needs, version, .. }: &Candidate,
     ) -> Result<Option<Vec<Test>>, Declined> {
         let mut tests: Vec<Test> = needs.map(Test::Processor).into_iter().collect();
@@ -80,7 +81,7 @@ impl<'a> Versions<'a> {
         for &(statement, condition, least) in &version.least_density {
             let known = self.samples.iter().position(|(key, _)| *key == (statement, condition));
             if known.is_none() {
-                let Some(sample) = Sample::of(isl, normal, statement, condition)? else {
+                let Some(sample) = Sample::of(isl, &self.normal, statement, condition)? else {
                     return Ok(None);
                 };
                 self.samples.push(((statement, condition), sample));
@@ -100,6 +101,10 @@ impl<'a> Versions<'a> {
     }
 
     pub fn check(&'a self, isl: &Context) -> Result<Checked<'a>, Illegal> {
+        for probe in self.leaves.iter().flat_map(|(it, _)| &it.version.probes) {
+            let mut assumptions = probe.assumptions.iter();
+            assumptions.try_for_each(|it| check_assumption(isl, &self.normal, &probe.scop, it))?;
+        }
         let leaves =
             self.leaves.iter().map(|(it, _)| check(isl, &it.version.scop, it.version.plan.clone()));
         let samples =
@@ -146,7 +151,7 @@ impl<'a> Checked<'a> {
         wider: &[Wider],
         has_any_strides: bool,
     ) -> Result<Code<'a>, Unsupported> {
-        let Versions { lifted, leaves, samples, proofs } = self.versions;
+        let Versions { lifted, leaves, samples, proofs, .. } = self.versions;
         let (mut allocates, mut threads) = (false, false);
         let mut emit = |legal: &LegalPlan, target: &Machine, needs: Option<InstructionSet>| {
             let wider = wider.iter().find(|it| Some(it.level.instructions()) == needs);
