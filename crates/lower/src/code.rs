@@ -72,6 +72,9 @@ pub struct Work {
     /// For each operation that may raise a floating-point exception, conditions on the data
     /// without which the source may not run it: truth values, and whether they hold.
     pub only_if: BTreeMap<ValueId, Vec<(ValueId, bool)>>,
+    /// Those of them whose result may be used where their `when` fails. It is zero there, since a
+    /// comparison would signal on a NaN.
+    pub zeroed: BTreeSet<ValueId>,
     /// A truth value without which it changes nothing, if a branch on that would skip slow work.
     pub gate: Option<ValueId>,
     /// Whether nearly all its tiles are whole, so that small code matters more at the others.

@@ -102,6 +102,11 @@ pub(crate) fn demands(work: &Work) -> BTreeMap<ValueId, BTreeSet<Literal>> {
             let under = match (&node.operation, place) {
                 _ if is_eager && node.when == Some(input) => BTreeSet::new(),
                 _ if is_eager => runs.clone().unwrap_or_default(),
+                _ if place < node.operands.len()
+                    && let Some(runs) = &runs =>
+                {
+                    &own | runs
+                }
                 (Operation::Select, 1 | 2) => &own | &literals(node.operands[0], place == 1),
                 _ => own.clone(),
             };

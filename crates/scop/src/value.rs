@@ -25,8 +25,8 @@ pub struct Node {
     pub ty: Type,
     /// The freedoms that the user's flags grant it.
     pub fast_math: FastMath,
-    /// For a read, a call or an integer division: it may run only where this truth value
-    /// holds, and its result is unspecified elsewhere.
+    /// For a read, a call, an integer division or an operation [with a domain](Operation::has_domain):
+    /// it may run only where this truth value holds, and its result is unspecified elsewhere.
     pub when: Option<ValueId>,
 }
 
@@ -217,6 +217,21 @@ impl Index<ValueId> for Values {
     type Output = Node;
     fn index(&self, id: ValueId) -> &Node {
         &self.nodes[id.0]
+    }
+}
+
+impl Operation {
+    /// Whether it raises a floating-point exception on some ordinary numbers, such as a divisor of
+    /// zero. Sources test for those first.
+    pub fn has_domain(&self) -> bool {
+        match self {
+            Self::Binary(operator) => matches!(operator, Binary::FDiv | Binary::FRem),
+            Self::Cast(cast) => matches!(cast, Cast::FpToSi | Cast::FpToUi),
+            Self::Intrinsic(name) => {
+                ["llvm.sqrt", "llvm.log", "llvm.pow"].iter().any(|start| name.starts_with(start))
+            }
+            _ => false,
+        }
     }
 }
 

@@ -79,6 +79,32 @@ fn an_offset_from_a_chain_of_divisions() {
 }
 
 #[test]
+fn repeated_squares_outgrow_the_coefficients() {
+    let source = "
+        #[inline(never)]
+        fn groups(mut n: usize, out: &mut Vec<usize>) {
+            let mut has_begun = false;
+            for &exponent in &[9, 6, 3, 0] {
+                let unit = 10_usize.pow(exponent);
+                if exponent == 0 || has_begun || n / unit != 0 {
+                    if has_begun { out.push(1); }
+                    out.push(n / unit);
+                    if exponent != 0 { out.push(7); }
+                    has_begun = true;
+                }
+                n %= unit;
+            }
+        }
+        fn main() {
+            let mut out = Vec::new();
+            groups(std::hint::black_box(3_004), &mut out);
+            println!(\"{out:?}\");
+        }";
+    let program = Program::new("groups.rs", source).flags(&["-Copt-level=3"]);
+    assert_eq!(run(&mut command(program.build(&["--force"]))).success().stdout, "[3, 7, 1, 4]\n");
+}
+
+#[test]
 fn a_wide_stencil_with_narrow_subscripts() {
     check(6, 250, |count| {
         let term = |t| {

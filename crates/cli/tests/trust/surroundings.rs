@@ -29,6 +29,17 @@ fn compiled(source: &str, flags: &[&str], options: &[&str]) -> String {
 }
 
 #[test]
+fn a_guarded_division_keeps_its_test_wherever_its_result_goes() {
+    let program = program("guarded_divisions.c").flags(&["-fno-vectorize", "-ffp-contract=off"]);
+    assert!(same_output(&program, &["--force"]) >= 2);
+}
+
+#[test]
+fn idle_lanes_of_a_loop_of_constant_length_are_silent_too() {
+    assert_ne!(same_output(&program("constant_edges.c"), &["--force"]), 0);
+}
+
+#[test]
 fn idle_lanes_raise_no_exception() {
     let exceptions = || program("exceptions.c").flags(&["-fno-vectorize", "-ffp-contract=off"]);
     assert_eq!(same_output(&exceptions().flags(&["-march=native"]), &["--force"]), 7);

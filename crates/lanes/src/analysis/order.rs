@@ -256,7 +256,9 @@ fn scout(
         slice.branches.extend(branches);
         let is_fixed = memory.accesses_of(value).all(|access| {
             let (stream, array) = (&memory[access.stream], memory.array_of(access.stream));
+            // A serial array may be written under another subscript, and the guard does not test that.
             !array.is_written
+                && array.role != Role::Serial
                 && array.stride.is_some()
                 && opaque_values(atoms, &stream.position).count() == 0
         });

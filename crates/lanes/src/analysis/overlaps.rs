@@ -43,7 +43,8 @@ pub fn tests(
         if array.role == Role::Local && !memory.has_one_element(first) {
             return Err(Obstacle::Type);
         }
-        if array.is_written && accesses[first.0].iter().any(|it| it.node.is_none()) {
+        let may_change = array.is_written || array.role == Role::Serial;
+        if may_change && accesses[first.0].iter().any(|it| it.node.is_none()) {
             return Err(Obstacle::Dependence);
         }
         let may_be_errno = accesses[first.0].iter().any(|it| it.bytes <= 4 && it.ty.is_int());

@@ -54,6 +54,11 @@ pub(crate) fn within_budget<T>(work: impl FnOnce() -> T) -> Option<T> {
     }
 }
 
+/// A coefficient, unless it has overflowed. That is past a limit too.
+pub(super) fn fitting(coefficient: Option<i128>) -> i128 {
+    coefficient.unwrap_or_else(|| resume_unwind(Box::new(Spent)))
+}
+
 pub(super) fn limit(used: usize, most: usize) {
     if used > most {
         resume_unwind(Box::new(Spent));

@@ -7,6 +7,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 use num_integer::Integer;
 use smallvec::{SmallVec, smallvec};
 
+use super::budget::fitting;
+
 /// An unknown integer. [`crate::Algebra`] holds its definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(pub(super) usize);
@@ -190,7 +192,7 @@ impl FromIterator<(Monomial, i128)> for Poly {
         sum.sort_by(|a, b| a.0.cmp(&b.0));
         sum.dedup_by(|later, earlier| {
             let are_alike = later.0 == earlier.0;
-            earlier.1 += if are_alike { later.1 } else { 0 };
+            earlier.1 = fitting(earlier.1.checked_add(if are_alike { later.1 } else { 0 }));
             are_alike
         });
         sum.retain(|(_, coefficient)| *coefficient != 0);
@@ -251,5 +253,8 @@ arithmetic!(Poly, &Poly);
 
 fn product(left: &Poly, right: &Poly) -> Poly {
     let pairs = left.terms().flat_map(|a| right.terms().map(move |b| (a, b)));
-    pairs.map(|((a, j), (b, k))| (Monomial::new(a.0.iter().chain(&b.0).copied()), j * k)).collect()
+    let term = |((a, j), (b, k)): ((&Monomial, i128), (&Monomial, i128))| {
+        (Monomial::new(a.0.iter().chain(&b.0).copied()), fitting(j.checked_mul(k)))
+    };
+    pairs.map(term).collect()
 }

@@ -276,7 +276,7 @@ impl Statements<'_, '_, '_> {
         let operands = self.operands(value.operands(), (value, lane), site)?;
         let may_trap = matches!(opcode, Opcode::SDiv | Opcode::UDiv | Opcode::SRem | Opcode::URem)
             && !value.is_speculatable();
-        let when = if may_trap { self.when(site)? } else { None };
+        let when = if may_trap || operation.has_domain() { self.when(site)? } else { None };
         let node = Node { operation, operands, ty, fast_math: FastMath(value.fast_math().0), when };
         let node = self.segments[site.segment].values.add(node);
         Ok(self.unpacked(node, site))
@@ -310,22 +310,15 @@ impl Statements<'_, '_, '_> {
                     "llvm.fptoui.sat" => Operation::Cast(Cast::FpToUiSaturating),
                     _ => Operation::Intrinsic(name),
                 };
-                return Ok(self.segments[site.segment].values.add(Node {
-                    operation,
-                    operands,
-                    ty,
-                    fast_math,
-                    when: None,
-                }));
+                let when = if operation.has_domain() { self.when(site)? } else { None };
+                let node = Node { operation, operands, ty, fast_math, when };
+                return Ok(self.segments[site.segment].values.add(node));
             }
             Call::Pure(..) if self.modeler.is_safe_root(call) => {
                 let operand = self.value(arguments[0], site)?;
-                return Ok(self.node(
-                    Operation::Intrinsic("llvm.sqrt".into()),
-                    &[operand],
-                    ty,
-                    site,
-                ));
+                let root = Node::new(Operation::Intrinsic("llvm.sqrt".into()), &[operand], ty);
+                let when = self.when(site)?;
+                return Ok(self.segments[site.segment].values.add(Node { when, ..root }));
             }
             Call::Pure(callee, error)
                 if arguments.iter().all(|argument| argument.ty().lanes().is_none()) =>

@@ -3,12 +3,12 @@
 //! A loop covers the hull of its statements, and whatever the bounds leave open is tested
 //! further in. So the code has exactly the plan's loops, and its size is linear in the plan's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use heddle_isl::Context;
 use heddle_machine::Machine;
 use heddle_plan::LoopKind;
-use heddle_scop::{Affine, Polyhedron, Range, Scop, Statement, Subscript, ValueId};
+use heddle_scop::{Affine, Polyhedron, Range, Scop, Statement, Subscript};
 
 use super::hints::{lookahead, may_skip_rare_calls, tame_vectorizer};
 use super::nest::Nest;
@@ -149,12 +149,13 @@ impl Bounds<'_> {
         let is_minor = leaves.iter().all(|(placed, _)| placed.statement.depth() < deepest);
         let unrolling = if is_minor { Unrolling::OneVector } else { Unrolling::Free };
         let mut shape = LoopShape { unrolling: unrolling.min(shape.unrolling), ..shape };
+        let bounds = common.bounds(level);
         if inner.is_empty() && !is_in_tile {
-            tame_vectorizer(self.scop, &body, &mut shape);
+            tame_vectorizer(self.scop, &body, &bounds, &mut shape);
         }
         let inner_loop = Loop {
             shape,
-            bounds: common.bounds(level),
+            bounds,
             hull,
             floor: floor.cloned().unwrap_or_default(),
             whole: splits.then(|| self.whole(&body, level)).transpose()?,
@@ -223,7 +224,7 @@ impl Bounds<'_> {
             Polyhedron::new(on_offsets.cloned()).given(self.isl, &tile)?.constraints().to_vec();
         work.lookahead = work.lookahead.or_else(|| lookahead(loops));
         work.gate = gate(&work);
-        work.only_if = only_if(&work, placed.counters.last());
+        silence_skipped(&mut work, placed.counters.last());
         if !sides.is_empty() {
             keep_uniform_clamps(&mut work, loops.last().map(|innermost| innermost.level));
             let accesses =
@@ -281,13 +282,18 @@ fn keep_uniform_clamps(work: &mut Work, innermost: Option<usize>) {
     }
 }
 
-/// See [`Work::only_if`]. `innermost` is the counter of the source's innermost loop.
-fn only_if(work: &Work, innermost: Option<&Affine>) -> BTreeMap<ValueId, Vec<Literal>> {
+/// Fills in [`Work::only_if`] and [`Work::zeroed`]. `innermost` is the counter of the source's
+/// innermost loop.
+fn silence_skipped(work: &mut Work, innermost: Option<&Affine>) {
     let values = &work.statement.values;
-    let mut only_if = BTreeMap::new();
-    for (id, demand) in demands(work) {
-        if demand.is_empty() || work.is_packed(id) || silence(values, &values[id]).is_none() {
+    for (id, mut demand) in demands(work) {
+        if work.is_packed(id) || silence(values, &values[id]).is_none() {
             continue;
+        }
+        // The source's own test may be gone from the uses, if they are several or lie elsewhere.
+        if let Some(when) = values[id].when.filter(|&it| !demand.contains(&(it, true))) {
+            demand.insert((when, true));
+            work.zeroed.insert(id);
         }
         // LLVM lifts an invariant operation out of that loop, and so out of any test in it.
         let counters = counters_of(values, id);
@@ -299,9 +305,8 @@ fn only_if(work: &Work, innermost: Option<&Affine>) -> BTreeMap<ValueId, Vec<Lit
         let implied: Vec<_> =
             parts.flat_map(|&(test, _)| conjuncts(values, test).split_off(1)).collect();
         literals.retain(|(test, holds)| !(*holds && implied.contains(test)));
-        only_if.extend((!literals.is_empty()).then_some((id, literals)));
+        work.only_if.extend((!literals.is_empty()).then_some((id, literals)));
     }
-    only_if
 }
 
 fn guarded(constraints: Vec<Affine>, code: Code) -> Code {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use heddle_plan::LoopKind;
-use heddle_scop::{Access, Binary, Node, Operation, Scop, Stride, Subscript, Type};
+use heddle_scop::{Access, Binary, Bound, Node, Operation, Range, Scop, Stride, Subscript, Type};
 
 use super::scratch::Scratch;
 use crate::code::{Code, Lookahead, LoopShape, Work};
 use crate::counter::Counter;
-use crate::exceptions::is_harmless;
+use crate::exceptions::{is_harmless, silence};
 use crate::program::Unrolling;
 
 /// How far apart the elements are that neighbouring iterations touch.
@@ -23,7 +23,7 @@ enum Spacing {
 /// In a loop marked parallel, LLVM's vectorizer merges strided accesses across each other, even
 /// where one follows a store to its element in the same iteration. So such a loop is kept from
 /// the vectorizer, or, if it may well be contiguous, loses its mark.
-pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, shape: &mut LoopShape) {
+pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, bounds: &Range, shape: &mut LoopShape) {
     let spacing = |access: &Access, ty: Type| {
         let strides = scop.arrays.get(access.array.0).map_or(&[][..], |array| &array.strides);
         let of_dimension = |pair: (&Subscript, &Stride)| match pair {
@@ -54,7 +54,7 @@ pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, shape: &mut LoopShape) {
         Spacing::Unknown => shape.is_marked = false,
         Spacing::Strided => shape.unrolling = Unrolling::None,
     }
-    if divides_under_a_test(body) || gathers(body, shape.level) {
+    if divides_under_a_test(body) || gathers(body, shape.level) || has_idle_lanes(body, bounds) {
         shape.unrolling = Unrolling::None;
     }
 }
@@ -72,6 +72,24 @@ fn gathers(body: &Code, level: usize) -> bool {
         let mut subscripts = work.statement.accesses().flat_map(Access::computed_subscripts);
         subscripts.any(|subscript| values.closure(subscript).into_iter().any(moves))
     })
+}
+
+/// LLVM's vectorizer masks the last vector of a very short loop, and computes on whatever lies in
+/// its idle lanes.
+fn has_idle_lanes(body: &Code, bounds: &Range) -> bool {
+    /// LLVM's `vectorizer-min-trip-count`.
+    const SHORT: i64 = 16;
+    let is_short = |lower: &Bound, upper: &Bound| {
+        let span =
+            upper.numerator.clone() * lower.divisor - lower.numerator.clone() * upper.divisor;
+        span.as_constant().is_some_and(|span| span / lower.divisor / upper.divisor + 1 < SHORT)
+    };
+    let may_raise = |work: &Work| {
+        let values = &work.statement.values;
+        values.iter().any(|(_, node)| silence(values, node).is_some())
+    };
+    bounds.lower.iter().any(|lower| bounds.upper.iter().any(|upper| is_short(lower, upper)))
+        && body.works().into_iter().any(may_raise)
 }
 
 /// LLVM's vectorizer would divide in the lanes that fail the test too, by the zeros of a masked load.

@@ -1,6 +1,6 @@
 //! Rewrites a statement from its own counters to the iterations of the loops above its leaf.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heddle_plan::{Leaf, Side};
 use heddle_scop::{Access, Affine, Polyhedron, Scop, Statement, ValueId};
@@ -99,6 +99,7 @@ impl Placed {
             whole: Vec::new(),
             padding: self.padding,
             only_if: BTreeMap::new(),
+            zeroed: BTreeSet::new(),
             gate: None,
             has_rare_edges: self.has_rare_edges,
             lookahead: self.lookahead,

@@ -276,6 +276,9 @@ impl<'s, 'a> Statement<'s, 'a> {
         let (first, operands) = (operands[0], builder.alike(operands));
         let ty = operands[0].ty().with(node.ty);
         let value = builder.define_all(operation, &operands, &[ty], node.fast_math)[0];
+        if let Some(when) = when.filter(|_| self.work.zeroed.contains(&id)) {
+            return builder.select(when, value, value.ty().zero());
+        }
         match silenced {
             Some((Silence::Nan(_), runs)) => self.silencer.note(value, runs),
             None if keeps_nan(node) => self.silencer.pass_on(first, value),

@@ -58,7 +58,7 @@ impl<'a> Builder<'a> {
             // Heddle guards a read by a choice of address, which LLVM does not vectorize.
             let stops = |(_, node): (_, &Node)| {
                 matches!(node.operation, Operation::Call { .. })
-                    || node.when.is_some() && !self.is_original()
+                    || node.when.is_some() && !node.operation.has_domain() && !self.is_original()
             };
             let is_fixed = |store: &Store| !profile.moves(&store.access).has(counter);
             let is_fit = |store: &Store| match is_fixed(store) {
