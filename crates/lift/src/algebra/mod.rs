@@ -7,6 +7,7 @@ mod pointers;
 mod poly;
 mod prover;
 mod squares;
+mod substitution;
 
 use std::collections::BTreeSet;
 
@@ -439,58 +440,6 @@ impl<'isl> Algebra<'isl> {
                 -1 => Some((poly + symbol + 1) * divisor - 1 - dividend),
                 _ => None,
             }
-        })
-    }
-
-    /// Replaces `counter` everywhere, also inside definitions.
-    pub(crate) fn substitute(&mut self, poly: &Poly, counter: Symbol, by: &Poly) -> Poly {
-        poly.map(|symbol| {
-            if !self.symbols[symbol.0].leaves.contains(&counter) {
-                return symbol.into();
-            }
-            let definition = self.definition(symbol).clone();
-            let mut inside = |poly| self.substitute(poly, counter, by);
-            match &definition {
-                Definition::Row(address) => {
-                    let address = inside(address);
-                    self.symbol(Definition::Row(address)).into()
-                }
-                Definition::Min(a, b)
-                | Definition::Quotient(a, b)
-                | Definition::Remainder(a, b)
-                | Definition::Choice(_, a, b) => {
-                    let (a, b) = (inside(a), inside(b));
-                    match definition {
-                        Definition::Choice(test, ..) => {
-                            let test = self.substitute_in(test, counter, by);
-                            self.choice(test, a, b)
-                        }
-                        Definition::Min(..) => self.min(a, b),
-                        Definition::Quotient(..) => self.quotient(&a, &b),
-                        _ => self.remainder(&a, &b),
-                    }
-                }
-                _ => by.clone(),
-            }
-        })
-    }
-
-    pub(crate) fn substitute_in(
-        &mut self,
-        whole: Condition,
-        counter: Symbol,
-        by: &Poly,
-    ) -> Condition {
-        self.map_literals(whole, |algebra, literal| match &literal {
-            Literal::AtLeastZero(poly) => {
-                let poly = algebra.substitute(poly, counter, by);
-                algebra.at_least_zero(&poly)
-            }
-            Literal::Zero(poly, bits) => {
-                let poly = algebra.substitute(poly, counter, by);
-                algebra.is_zero(&poly, *bits)
-            }
-            Literal::Data(..) => algebra.literal(literal),
         })
     }
 
