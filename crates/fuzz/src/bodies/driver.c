@@ -51,15 +51,16 @@ static void call(const struct Kernel *kernel, int n, int m, enum Placement place
   T results[RESULTS] = {0};
   memset(shared_row, 0, sizeof shared_row), shared_value = 0;
   errno = digest = 0;
+  feclearexcept(FE_ALL_EXCEPT);
   kernel->run(n, m, arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], table, &record, results);
-  int error = errno;
+  int error = errno, raised = fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
   for (int a = 0; a < ARRAYS; a++)
     for (long e = first[a]; e < end[a]; e++) absorb(arrays[a][e]);
   for (int e = 0; e < RESULTS; e++) absorb(results[e]);
   for (int e = 0; e < LONGEST_ROW; e++) absorb(shared_row[e]);
   absorb(record.total), absorb(record.best), absorb(shared_value);
-  printf("n %d, m %d, placement %d, zeros %d: %016llx, errno %d\n", n, m, placement, zeros,
-         (unsigned long long)digest, error);
+  printf("n %d, m %d, placement %d, zeros %d: %016llx, errno %d, raised %d\n", n, m, placement,
+         zeros, (unsigned long long)digest, error, raised);
 }
 
 int main(int count, char **words) {

@@ -191,6 +191,12 @@ impl Kernel {
             _ => format!("if ({}) continue;", self.condition()),
         };
         self.line(line);
+        // What the test reads may have been stored by an earlier iteration.
+        let Array { layout, fields, .. } = self.arrays[ARRAYS - 1];
+        if layout == Layout::Plain && self.random.percent(30) {
+            let value = self.expression(0);
+            self.line(format!("a{}[p[i] * {fields}] = {value};", ARRAYS - 1));
+        }
     }
 
     fn local_array(&mut self) {

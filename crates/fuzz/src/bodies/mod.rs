@@ -107,19 +107,14 @@ impl Bodies {
         let execute =
             |build: &str| run(limited(folder.join(build), LIMIT_SECONDS).arg(index.to_string()));
         let defines_errno = !self.flags.contains(&"-fno-math-errno");
-        let defined = |line: &str| {
-            if defines_errno { line } else { line.split(", errno").next().unwrap_or(line) }
-                .to_owned()
-        };
         let expected = execute("plain")?.stdout;
         let reason = match execute("heddle") {
             Ok(actual) => {
                 actual.stderr.lines().for_each(|line| outcome.count(line));
                 outcome.compared = expected.lines().count();
-                let mut pairs =
-                    expected.lines().map(defined).zip(actual.stdout.lines().map(defined));
+                let mut pairs = expected.lines().zip(actual.stdout.lines());
                 pairs
-                    .find(|(plain, ours)| plain != ours)
+                    .find(|(plain, ours)| !agree(plain, ours, defines_errno))
                     .map(|(plain, ours)| format!("different results: {ours}, not {plain}"))
             }
             Err(error) => Some(format!("a crash: {error:#}")),
@@ -127,4 +122,17 @@ impl Bodies {
         outcome.failure = reason.map(|reason| Failure { reason, run: None });
         Ok(())
     }
+}
+
+/// Compares two lines of the driver. LLVM may drop an operation or run it early, so only a
+/// floating-point exception that the plain build lacks is a difference.
+fn agree(plain: &str, ours: &str, defines_errno: bool) -> bool {
+    let parts = |line: &str| {
+        let (rest, raised) = line.split_once(", raised ")?;
+        let results = if defines_errno { rest } else { rest.split_once(", errno")?.0 };
+        Some((results.to_owned(), raised.parse::<u32>().ok()?))
+    };
+    parts(plain)
+        .zip(parts(ours))
+        .is_some_and(|(plain, ours)| plain.0 == ours.0 && ours.1 & !plain.1 == 0)
 }
