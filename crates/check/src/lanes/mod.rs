@@ -92,14 +92,15 @@ impl Proof<'_> {
         let stays_in_room = |(open, other)| {
             !is_open(open) || self.facts.contains(&Fact::Room(open, other)) && self.is_tested(open)
         };
+        let are_in_place = pair.iter().flat_map(|id| &self.made[id.0]).all(|it| !it.is_moved);
+        let leads = |&(read, written): &_| are_in_place && self.leads(read, written);
         !pair.iter().any(|&id| self.is_written(id))
             || self.knows_either(Fact::Apart, first, second)
-            || pair.iter().all(|&id| self.takes_turns(id))
+            || are_in_place && pair.iter().all(|&id| self.takes_turns(id))
             || self.knows_either(Fact::SameOrigin, first, second) && self.are_other_fields(pair)
             || advance_together
                 && is_local_to_groups
-                && (self.knows_either(Fact::Abreast, first, second)
-                    || both_ways.iter().any(|&(read, written)| self.leads(read, written)))
+                && (self.knows_either(Fact::Abreast, first, second) || both_ways.iter().any(leads))
             || pair.into_iter().any(is_open) && both_ways.into_iter().all(stays_in_room)
     }
 

@@ -58,6 +58,8 @@ pub struct Access {
     pub bytes: i64,
     /// Whether it writes.
     pub is_store: bool,
+    /// Whether it has been moved to this place in the order, past stores to other arrays.
+    pub is_moved: bool,
     /// The number of its basic block. An iteration runs all accesses of a block or none.
     pub block: usize,
     /// The number of the value that it loads or stores.

@@ -20,7 +20,7 @@ fn summary(strides: &[i64], accesses: &[(usize, i64, bool, Time)], facts: &[Fact
     let array = |&stride| Array { stride: Stride::Constant(stride), is_private: false };
     let access = |(value, &(array, offset, is_store, time))| {
         let (array, stream) = (ArrayId(array), StreamId(array));
-        Access { array, stream, offset, bytes: 1, is_store, block: 0, value, time }
+        Access { array, stream, offset, bytes: 1, is_store, is_moved: false, block: 0, value, time }
     };
     Summary {
         lanes: LANES,
@@ -126,4 +126,12 @@ fn an_index_from_data_is_tested_before_the_first_store() {
         check(&Summary { room_tests: vec![(StreamId(0), step)], ..gather.clone() }).err()
     });
     assert_eq!(verdicts, [None, Some(Conflict::Arrays), Some(Conflict::Arrays)]);
+}
+
+#[test]
+fn taking_turns_does_not_excuse_a_load_that_was_moved() {
+    let mut turns = summary(&[1, 1], &[(0, 0, false, Time::Turn), (1, 0, true, Time::Turn)], &[]);
+    assert!(check(&turns).is_ok());
+    turns.accesses[0].is_moved = true;
+    assert_eq!(check(&turns).err(), Some(Conflict::Arrays));
 }

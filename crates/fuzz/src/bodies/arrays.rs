@@ -65,6 +65,12 @@ impl Array {
         if self.fields == 1 { record } else { format!("{record} * {}", self.fields) }
     }
 
+    /// The record after the iteration's own, in a plain layout.
+    pub fn next_record(&mut self) -> String {
+        self.reach.1 = self.reach.1.max(1);
+        "((long)i + 1)".to_owned()
+    }
+
     /// Its first element, and the end of its last.
     pub fn extent(&self) -> [String; 2] {
         let (low, high) = self.reach;

@@ -37,8 +37,8 @@ static void call(const struct Kernel *kernel, int n, int m, enum Placement place
     if (placement == AGAINST_END) start = (T *)(arenas[a] + ARENA) - (end[a] - first[a]);
     arrays[a] = start - first[a];
     if (placement == CLOSE_TOGETHER && a > 0 && next() % 3 == 0) {
-      static const int distances[] = {0, 0, 1, -1, 2, -3, 7, -8, 15, 16, -17, 33, 200};
-      arrays[a] = arrays[next() % a] + distances[next() % 13];
+      static const int distances[] = {0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 33, 200};
+      arrays[a] = arrays[next() % a] + (next() % 2 ? 1 : -1) * distances[next() % 13];
     } else if (placement == CLOSE_TOGETHER) {
       arrays[a] += 4096;
     }
@@ -54,6 +54,8 @@ static void call(const struct Kernel *kernel, int n, int m, enum Placement place
   feclearexcept(FE_ALL_EXCEPT);
   kernel->run(n, m, arrays[0], arrays[1], arrays[2], arrays[3], arrays[4], table, &record, results);
   int error = errno, raised = fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  // A group that gives up, because an index leads into another array, has computed on stale data.
+  if (placement == CLOSE_TOGETHER) raised = 0;
   for (int a = 0; a < ARRAYS; a++)
     for (long e = first[a]; e < end[a]; e++) absorb(arrays[a][e]);
   for (int e = 0; e < RESULTS; e++) absorb(results[e]);
@@ -69,5 +71,7 @@ int main(int count, char **words) {
   const struct Kernel *kernel = &kernels[atoi(words[1])];
   for (int s = 0; s < 12; s++)
     for (int placement = 0; placement <= (kernel->may_overlap ? 2 : 1); placement++)
-      for (int zeros = 0; zeros < 100; zeros += 45) call(kernel, sizes[s][0], sizes[s][1], placement, zeros);
+      // Each share of zeros also gives other distances, and one in the guard's way takes many tries.
+      for (int zeros = 0; zeros < 100; zeros += placement == CLOSE_TOGETHER && s < 10 ? 2 : 45)
+        call(kernel, sizes[s][0], sizes[s][1], placement, zeros);
 }

@@ -78,16 +78,23 @@ impl Kernel {
             let Array { layout, is_written, fields, .. } = self.arrays[index];
             if layout == Layout::Scratch && is_written && self.random.percent(95) {
                 let value = self.expression(1);
-                let length = self.random.seldom("m", 10, &["(m - 1)"]);
+                let length = self.random.seldom("m", 30, &["(m - 1)"]);
                 self.line(format!(
                     "for (int k = 0; k < {length} * {fields}; k++) a{index}[k] = {value} + k;"
                 ));
             }
             self.filled += 1;
         }
-        let count = self.random.between(2, 7);
+        // Under `--force`, a loop without calls is merely rebuilt and does not run in lanes.
+        if self.random.percent(75) {
+            self.call();
+        }
+        let count = self.random.between(1, 6);
         self.statements(count, 3);
         self.store();
+        if self.random.percent(40) {
+            self.read_back();
+        }
         for _ in 0..self.random.seldom(0, 50, &[1, 1, 2]) {
             self.carry();
         }
@@ -144,6 +151,7 @@ impl Kernel {
                     }
                 }
                 13 => self.local_array(),
+                15 if self.is_floating => self.guarded_division(),
                 14 if self.random.percent(40) => self.jump(),
                 _ if self.has_inner_loops && self.inner.is_empty() => self.inner_loop(depth),
                 _ => self.call(),
@@ -199,6 +207,16 @@ impl Kernel {
         }
     }
 
+    /// A lane that fails the test must not divide.
+    fn guarded_division(&mut self) {
+        let (name, dividend) = (self.name(), self.expression(1));
+        let (divisor, guarded) = (self.element(ARRAYS - 1), self.element(ARRAYS - 2));
+        self.line(format!(
+            "T {name} = {divisor};\nif ({name} != 0) {name} = ({dividend} + {guarded}) / {name};"
+        ));
+        self.variables.push(name);
+    }
+
     fn local_array(&mut self) {
         let (array, name, length) =
             (self.name(), self.name(), self.random.pick(&["3", "4", "40", "m"]));
@@ -236,6 +254,22 @@ impl Kernel {
         for field in chosen.take(if is_whole { usize::MAX } else { 1 }) {
             let (operator, value) = (self.random.pick(&["=", "=", "+="]), self.expression(2));
             self.line(format!("{}[{record} + {field}] {operator} {value};", self.array(index)));
+        }
+    }
+
+    /// Reads a written array after its stores, where an earlier or a later iteration may write.
+    fn read_back(&mut self) {
+        let Array { layout, fields, .. } = self.arrays[0];
+        let record = match layout {
+            Layout::Plain if self.random.percent(35) => self.arrays[0].next_record(),
+            Layout::Scratch => "(m - 1)".to_owned(),
+            _ => return,
+        };
+        let (element, value) =
+            (format!("{}[{record} * {fields}]", self.array(0)), self.expression(1));
+        self.line(format!("sum += {element};"));
+        if layout == Layout::Scratch {
+            self.line(format!("{element} = {value};"));
         }
     }
 

@@ -32,7 +32,14 @@ fn level(maker: &mut Maker, ranges: &[Range], depth: usize) -> Block {
                 _ => Vec::new(),
             };
             body.extend(maker.random.percent(20).then(|| step(maker, &scope)));
-            body = vec![Statement::If(maker.test(&scope), body, otherwise)];
+            let mut test = maker.test(&scope);
+            // The test is all that keeps the division from a zero, and the inner loop uses its result.
+            if maker.random.percent(25) {
+                let divisor = element(maker, &scope);
+                body.insert(0, Statement::Set(0, Value::Scalar(0) / divisor.clone()));
+                test = Condition::NonZero(divisor);
+            }
+            body = vec![Statement::If(test, body, otherwise)];
         }
         if maker.random.percent(60) {
             body.insert(0, Statement::Set(0, element(maker, &scope)));

@@ -162,6 +162,7 @@ impl Maker<'_> {
             4 => value.call(Function::Magnitude).call(Function::Root),
             5 => value.call(self.function()),
             6 => value / self.factor(),
+            7 => self.factor() / value,
             _ => value,
         }
     }

@@ -11,6 +11,7 @@ mod overlaps;
 mod poly;
 mod shapes;
 
+use foldhash::HashSet;
 use heddle_llvm::{Opcode, Value};
 
 pub use accesses::{Access, ArrayId, Memory, Role, StreamId};
@@ -40,6 +41,8 @@ pub struct Body {
     pub exits: Exits,
     /// One for each of the iteration's carried values.
     pub carries: Vec<Carry>,
+    /// The loads that were moved to the start of the iteration, for a lagging value.
+    pub moved: HashSet<Value>,
     pub memory: Memory,
     pub order: Order,
     pub shapes: Shapes,
@@ -87,6 +90,7 @@ impl Body {
             counters,
             exits,
             carries,
+            moved,
             memory,
             order,
             shapes,

@@ -60,7 +60,9 @@ pub fn tests(
             let both = |role| pair.iter().all(|&it| memory[it].role == role);
             let are_fields =
                 pair.iter().all(|&it| memory[it].is_scalars) && array.base == memory[second].base;
-            let is_harmless = both(Role::Serial) || both(Role::Local) || are_fields;
+            let mut all = pair.iter().flat_map(|it| &accesses[it.0]);
+            let keep_order = both(Role::Serial) && !all.any(|it| moved.contains(&it.instruction));
+            let is_harmless = keep_order || both(Role::Local) || are_fields;
             let is_written = pair.iter().any(|&it| memory[it].is_written);
             if !is_written || is_harmless {
                 continue;

@@ -43,6 +43,7 @@ pub fn summarize(body: &Body, steps: &Steps, lanes: i64) -> Summary {
             offset,
             bytes,
             is_store,
+            is_moved: body.moved.contains(&instruction),
             block: node.map_or(usize::MAX, |node| node.0),
             value: number(if is_store { instruction.operand(0) } else { instruction }),
             time: time(body, access, &times),
