@@ -2,7 +2,7 @@
 
 use heddle_toolchain::Language;
 
-use crate::nest::{self, Part, SIZES, Statement};
+use crate::nest::{self, Function, Part, SIZES, Statement, Value};
 use crate::program::Program;
 use crate::random::Random;
 use crate::runs::{Effort, runs};
@@ -43,9 +43,22 @@ impl Program {
         if settings.has("-fopenmp") && self.has_one_exit() && random.percent(80) {
             calling.schedule = Some(random.pick(&["static", "static", "static, 1", "static, 5"]));
         }
-        let called = Program { calling, ..self.clone() };
+        let mut called = Program { calling, ..self.clone() };
+        if settings.has("-fveclib") && self.computes_in.is_real() && !self.reassociates {
+            called.take_logarithms();
+        }
         let effort = Effort { runs: 2, long_runs: 0, ..settings.effort() };
         if runs(&called, effort, "runs").is_empty() { self } else { called }
+    }
+
+    /// Gives the vector library something to do.
+    fn take_logarithms(&mut self) {
+        nest::visit(&mut self.body, &mut |part| {
+            if let Part::Statement(Statement::Store(_, value)) = part {
+                let above_one = value.clone().call(Function::Magnitude) + Value::Constant(9);
+                *value = above_one.call(Function::Logarithm);
+            }
+        });
     }
 
     /// No jump may leave a loop that OpenMP shares out.

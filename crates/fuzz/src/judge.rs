@@ -64,7 +64,7 @@ impl Outcome {
         Outcome {
             name: name.to_owned(),
             is_built: true,
-            optimized: verdicts.iter().any(|own| own.loops.is_some()),
+            optimized: verdicts.iter().any(is_optimized),
             failure: bug.map(|bug| Failure::of_build(&bug.reason)),
             verdicts,
             ..Outcome::default()
@@ -78,7 +78,7 @@ impl Outcome {
         }
         let Some((place, counts)) = line.split_once(": fast ") else { return };
         let is_named = |own: &&Verdict| place.ends_with(&format!(":{}", own.line));
-        if let Some(own) = self.verdicts.iter().filter(is_named).find(|own| own.loops.is_some())
+        if let Some(own) = self.verdicts.iter().filter(is_named).find(|own| is_optimized(own))
             && !counts.starts_with("0,")
         {
             self.ran.extend(mechanisms::of(own));
@@ -153,6 +153,10 @@ impl Judge {
         let report = run(&mut driver).context("the driver failed")?.stderr;
         Ok(outcomes(&report, case, &Verdict::load_all(&folder.join("verdicts"))?))
     }
+}
+
+fn is_optimized(verdict: &Verdict) -> bool {
+    verdict.verdict == heddle_report::Outcome::Optimized
 }
 
 /// The offsets at which a library keeps what it has learnt of the processor. The driver writes

@@ -3,7 +3,7 @@
 use heddle_report::Verdict;
 
 /// The steps that a verdict's reason names.
-const STEPS: [&str; 14] = [
+const STEPS: [&str; 15] = [
     "interchanged",
     "skewed",
     "tiled",
@@ -12,6 +12,7 @@ const STEPS: [&str; 14] = [
     "jammed",
     "vectorized",
     "threaded",
+    "in AVX2 lanes",
     "in vector lanes",
     "the functions that they call",
     "its own scratch arrays",

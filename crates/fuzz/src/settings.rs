@@ -49,7 +49,10 @@ impl Settings {
         let is_whole = !matches!(file % 9, 0 | 2 | 5 | 6);
         let is_forced = file % 8 != 4;
 
-        let cpu = if is_emulated { "armv8-a" } else { random.pick(&processors()) };
+        // Most users give neither `--force` nor a processor, and only then are loops copied for AVX2.
+        let (known, picked) = (processors(), random.pick(&processors()));
+        let usual = if !is_forced && file % 16 == 4 { known[0] } else { picked };
+        let cpu = if is_emulated { "armv8-a" } else { usual };
         let mut all = Settings::plain(language, cpu);
         all.threads = random.between(2, 4);
         all.add_some(

@@ -157,6 +157,7 @@ fn term(maker: &mut Maker, left: &Access, right: &Access) -> (Operator, Value) {
         4 | 5 => (Operator::Add, maker.factor() * a * b),
         6 => (Operator::Subtract, a * b),
         7 => (Operator::Add, maker.finish(a * b)),
+        8 => (Operator::Add, a / b),
         _ => (Operator::Add, a * b),
     }
 }

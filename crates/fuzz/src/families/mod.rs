@@ -62,6 +62,10 @@ impl Family {
         if maker.random.percent(8) {
             maker.enclose(&mut block, &[]);
         }
+        // Where iterations depend on each other, rolling the loop up again may be illegal.
+        if maker.random.percent(if self.name == "recurrence" { 30 } else { 5 }) {
+            maker.unroll(&mut block);
+        }
         while maker.random.percent(25) {
             maker.disturb(&mut block);
         }
@@ -200,6 +204,30 @@ impl Maker<'_> {
                 (exact, Some(inside))
             }
         }
+    }
+
+    /// Unrolls one loop by two, as a programmer would. Its body's inner loops are jammed or repeated.
+    fn unroll(&mut self, block: &mut Block) {
+        let (mut is_done, jams) = (false, self.random.percent(60));
+        nest::visit(block, &mut |part| {
+            let Part::Statement(Statement::Loop(this)) = part else { return };
+            if is_done || this.order != Order::Up(1) || self.random.percent(40) {
+                return;
+            }
+            (is_done, this.order) = (true, Order::Up(2));
+            let (counter, next) = (this.counter, Name::Counter(this.counter) + 1);
+            let body = match &mut this.body[..] {
+                [Statement::Loop(inner)] if jams => &mut inner.body,
+                _ => &mut this.body,
+            };
+            let mut copy = body.clone();
+            nest::visit(&mut copy, &mut |part| {
+                if let Part::Access(access) = part {
+                    *access = access.with(counter, &next);
+                }
+            });
+            body.extend(copy);
+        });
     }
 
     /// Makes one small change that a matcher for the family's shape could overlook.
