@@ -72,6 +72,6 @@ int main(int count, char **words) {
   for (int s = 0; s < 12; s++)
     for (int placement = 0; placement <= (kernel->may_overlap ? 2 : 1); placement++)
       // Each share of zeros also gives other distances, and one in the guard's way takes many tries.
-      for (int zeros = 0; zeros < 100; zeros += placement == CLOSE_TOGETHER && s < 10 ? 2 : 45)
+      for (int zeros = 0; zeros < 100; zeros += placement == CLOSE_TOGETHER && s < 11 ? 2 : 45)
         call(kernel, sizes[s][0], sizes[s][1], placement, zeros);
 }

@@ -44,8 +44,11 @@ impl Kernel {
             text: String::new(),
         };
         kernel.body();
-        let search =
-            if is_floating && kernel.random.percent(20) { kernel.search() } else { String::new() };
+        let sequel = match kernel.random.below(10) {
+            0 | 1 if is_floating => kernel.search(),
+            2..5 => kernel.sweep(),
+            _ => String::new(),
+        };
         let Self { mut random, arrays, text, .. } = kernel;
 
         let may_overlap = uses_record || random.percent(75);
@@ -66,7 +69,7 @@ impl Kernel {
             .collect();
         let source = format!(
             "CALLED void kernel{seed}(int n, int m, {parameters}const int *p, struct Record *s, T *results) {{\n\
-             T sum = 0, best = 0, last = 1;\nint where = -1, count = 0;\nfor ({header}) {{\n{text}}}\n{search}\
+             T sum = 0, best = 0, last = 1;\nint where = -1, count = 0;\nfor ({header}) {{\n{text}}}\n{sequel}\
              results[0] = sum, results[1] = best, results[2] = last, results[3] = where, results[4] = count;\n}}\n\
              static void extents{seed}(long n, long m, long *first, long *end) {{\n{extents}}}\n"
         );
@@ -116,6 +119,15 @@ impl Kernel {
              for (long i = 0; i < n - 1; i++) for (long j = 0; j < {length}; j++)\n\
              {{ T v = gaps[i * ({pitch}) + j]; best = v > best ? v : best; }}\nfree(gaps);\n"
         )
+    }
+
+    /// A loop that LLVM vectorizes by itself, and that a portable build copies for AVX2.
+    fn sweep(&mut self) -> String {
+        let source = 1 + self.random.below(ARRAYS - 1);
+        if [0, source].iter().any(|&it| self.arrays[it].layout == Layout::Scratch) {
+            return String::new();
+        }
+        format!("for (int k = 0; k < n; k++) a0[k] = a{source}[k] / 3 + (a0[k] - 1) / 5;\n")
     }
 
     fn line(&mut self, line: String) {

@@ -42,6 +42,7 @@ impl Bodies {
             ("-march=x86-64-v3", &["--force"]),
             ("-march=x86-64", &["--force", "--no-dispatch"]),
             ("-march=x86-64", &["--force"]),
+            ("-march=x86-64", &[]),
         ]);
         let mut flags =
             vec![random.pick(&["-O3", "-O3", "-O2"]), target, "-w", "-gline-tables-only"];
