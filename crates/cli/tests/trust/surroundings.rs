@@ -40,6 +40,12 @@ fn idle_lanes_of_a_loop_of_constant_length_are_silent_too() {
 }
 
 #[test]
+fn idle_lanes_stay_silent_through_a_link() {
+    let program = program("idle_lanes.c").flags(&["-flto", "-fuse-ld=lld", "-fno-vectorize"]);
+    assert_ne!(same_output(&program, &["--force"]), 0);
+}
+
+#[test]
 fn idle_lanes_raise_no_exception() {
     let exceptions = || program("exceptions.c").flags(&["-fno-vectorize", "-ffp-contract=off"]);
     assert_eq!(same_output(&exceptions().flags(&["-march=native"]), &["--force"]), 7);

@@ -211,8 +211,7 @@ impl<'a> Values<'a> {
         let mut vectors: Vec<Value> = operands.iter().map(|&it| self.vector(it)).collect();
         if let Some(mask) = mask.filter(|_| !vectors.iter().any(|&it| self.is_padded(it, mask))) {
             let index = operands.iter().position(|&it| self.body.shapes.varies(it)).unwrap_or(0);
-            vectors[index] =
-                self.builder.select(mask, vectors[index], self.padding(operands[index].ty()));
+            vectors[index] = self.blend(mask, vectors[index], self.padding(operands[index].ty()));
         }
         vectors
     }
@@ -222,9 +221,18 @@ impl<'a> Values<'a> {
         let vector = self.vector(operand);
         let is_harmless =
             operand.as_bits().is_some() && (number == 0 || operand.as_int() > Some(0));
-        mask.filter(|_| !is_harmless).map_or(vector, |mask| {
-            self.builder.select(mask, vector, vector.ty().const_bits(number))
-        })
+        let mask = mask.filter(|_| !is_harmless);
+        mask.map_or(vector, |mask| self.blend(mask, vector, vector.ty().const_bits(number)))
+    }
+
+    /// `vector`, with `filler` outside the mask. LLVM takes floating-point exceptions to be
+    /// unobservable, so a fence keeps the optimizer of a link from undoing that.
+    fn blend(&self, mask: Value, vector: Value, filler: Value) -> Value {
+        let blended = self.builder.select(mask, vector, filler);
+        match vector.ty().element().is_some_and(Type::is_float) {
+            true => self.builder.intrinsic("llvm.arithmetic.fence", &[vector.ty()], &[blended]),
+            false => blended,
+        }
     }
 
     /// Any instruction but a phi, an access, or a call that is made for each lane.
