@@ -274,13 +274,18 @@ fn a_transpose_gets_square_tiles() {
 }
 
 #[test]
-fn an_interchanged_loop_does_not_gather() {
-    let source = "
-        void fill(int n, double (*a)[n], const double *table) {
-          for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[j][i] = table[(i * n + j) & 255];
-        }";
-    let (verdict, ir) = compiled(source, "-march=skylake-avx512");
-    assert_eq!(verdict.verdict, Outcome::Optimized);
-    let fast_path = ir.split("\ndefine ").find(|it| it.lines().next().unwrap().contains(".heddle"));
-    assert!(!fast_path.unwrap().contains("masked.gather"));
+fn an_interchanged_loop_neither_gathers_nor_scatters() {
+    for statement in ["a[j][i] = table[(i * n + j) & 255]", "a[j][2 * i] -= table[j] * a[0][2 * i]"]
+    {
+        let source = format!(
+            "void fill(long n, double (*a)[2 * n], const double *table) {{
+               for (long i = 0; i < n; i++) for (long j = 1; j < n; j++) {statement};
+             }}"
+        );
+        let (verdict, ir) = compiled(&source, "-march=skylake-avx512");
+        assert_eq!(verdict.verdict, Outcome::Optimized);
+        let is_fast_path = |it: &&str| it.lines().next().unwrap().contains(".heddle");
+        let fast_path = ir.split("\ndefine ").find(is_fast_path).unwrap();
+        assert!(!fast_path.contains("masked.gather") && !fast_path.contains("masked.scatter"));
+    }
 }

@@ -54,7 +54,21 @@ pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, bounds: &Range, shape: &
         Spacing::Unknown => shape.is_marked = false,
         Spacing::Strided => shape.unrolling = Unrolling::None,
     }
-    if divides_under_a_test(body) || gathers(body, shape.level) || has_idle_lanes(body, bounds) {
+    // A store with gaps would be scattered, which is slower than the scalar code.
+    let stores = body.works().into_iter().flat_map(|work| {
+        let values = &work.statement.values;
+        work.statement.stores.iter().map(|store| (&store.access, values[store.value].ty))
+    });
+    let stores: Vec<(&Access, Type)> = stores.collect();
+    let has_gaps = |&(store, ty): &(&Access, Type)| {
+        spacing(store, ty) == Spacing::Strided
+            && stores.iter().all(|(other, _)| !other.is_other_field_of(store))
+    };
+    if stores.iter().any(has_gaps)
+        || divides_under_a_test(body)
+        || gathers(body, shape.level)
+        || has_idle_lanes(body, bounds)
+    {
         shape.unrolling = Unrolling::None;
     }
 }

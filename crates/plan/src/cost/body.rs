@@ -332,16 +332,17 @@ impl<'a> Builder<'a> {
     /// Whether two members divide a side of the register tile between them, as those for `j < i`
     /// and `j > i` do. One of them then needs a mask in every tile.
     fn is_never_whole(&self, members: &[Member<'a, '_>]) -> bool {
-        let Member { id, shape, .. } = members[0];
-        let sides = [shape.jam.map(|jam| jam.0), shape.lanes.map(|lanes| lanes.counter)];
-        let is_uniform = |it: &Affine| sides.iter().flatten().all(|&side| it.slope(side) == 0);
-        let is_beside = |it: &&Member| {
-            self.problem.scop[it.id].loops == self.problem.scop[id].loops
-                && self.loops.iter().all(|(_, outer)| outer.rows[&it.id] == outer.rows[&id])
+        let divide = |one: &Member, other: &Member| {
+            let pair @ [first, second] = [one.id, other.id];
+            let sides = [one.shape.jam.map(|jam| jam.0), one.shape.lanes.map(|it| it.counter)];
+            let is_uniform = |it: &Affine| sides.iter().flatten().all(|&side| it.slope(side) == 0);
+            self.problem.scop[first].loops == self.problem.scop[second].loops
+                && self.loops.iter().all(|(_, outer)| outer.rows[&first] == outer.rows[&second])
+                && !self.meet(pair, |_| true)
+                && self.meet(pair, is_uniform)
         };
-        let mut pairs = members.iter().filter(is_beside).map(|other| [id, other.id]);
-        !self.leaves_to_llvm()
-            && pairs.any(|pair| !self.meet(pair, |_| true) && self.meet(pair, is_uniform))
+        // Such statements come from the two sides of one branch, and so follow each other.
+        !self.leaves_to_llvm() && members.windows(2).any(|pair| divide(&pair[0], &pair[1]))
     }
 
     /// A partial tile runs row by row, under masks where those are cheap and else lane by lane.
