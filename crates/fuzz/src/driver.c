@@ -26,7 +26,7 @@ enum { SECONDS_A_CALL = 60, EXCEPTIONS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW
 
 struct Outcome { long result; int error, faulted, exceptions; };
 
-static int *current_line, compares_errno, compared, has_teams, **level_words, level_word_count;
+static int *current_line, compares_errno, compared, has_teams, has_own_threads, **level_words, level_word_count;
 static sigjmp_buf leave;
 static struct Outcome outcome;
 
@@ -83,10 +83,10 @@ static int is_finite(const struct Region *region) {
 }
 
 // LLVM may drop an operation, or run one ahead of its branch, so the flags need not be equal. But
-// none may be new, and an infinity or a NaN that came from finite data must leave one.
+// none may be new, and Heddle's threads must hand on the flag of an infinity or a NaN.
 static int same_exceptions(const struct Run *run, int expected, int actual) {
   int is_lost = 0;
-  for (int at = 0; at < MOST_ARRAYS && expected && !actual && !has_teams; at++) is_lost |= !is_finite(&run->regions[at]);
+  for (int at = 0; at < MOST_ARRAYS && expected && !actual && has_own_threads; at++) is_lost |= !is_finite(&run->regions[at]);
   if (!is_lost && !(actual & ~expected)) return 1;
   return !fprintf(stderr, "failed %d different exceptions: %#x, not %#x\n", *current_line, actual, expected);
 }
@@ -148,6 +148,7 @@ int main(int argc, char **argv) {
   for (int at = 0; at < 2; at++)
     if (!(libraries[at] = dlopen(argv[1 + at], RTLD_NOW))) give_up(dlerror());
   has_teams = dlsym(libraries[0], "__kmpc_fork_call") != 0;
+  has_own_threads = !has_teams && dlsym(libraries[1], "__kmpc_fork_call");
   struct link_map *loaded;
   dlinfo(libraries[1], RTLD_DI_LINKMAP, &loaded);
   level_words = calloc(argc, sizeof *level_words);

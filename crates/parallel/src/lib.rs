@@ -14,7 +14,7 @@ mod prover;
 use std::cell::LazyCell;
 
 use heddle_isl::Context;
-use heddle_llvm::{Analyses, Function, Loop, Metadata, RemarkKind, Value};
+use heddle_llvm::{Analyses, Block, Function, Loop, Metadata, RemarkKind, Value};
 
 use body::Body;
 
@@ -54,7 +54,10 @@ pub fn annotate(
             continue;
         }
         let Some(body) = Body::of(within, analyses) else { continue };
+        // A mark could lead the vectorizer to a library's vector routine, which gives other bits.
+        let mut instructions = within.blocks().into_iter().flat_map(Block::instructions);
         if !wanted(within)
+            || instructions.any(|it| it.is_call() && analyses.has_vector_variant(it))
             || within.is_marked_parallel()
             || body.has_unknown_overlap(settings.no_alias)
         {

@@ -4,7 +4,7 @@
 use heddle_scop::{Binary, Cast, Comparison, Operation, Type};
 
 use crate::builder::Builder;
-use crate::program::Value;
+use crate::program::{self, Value};
 
 /// The result of `operation` from operations that stay in vectors, if it is one of these.
 pub(super) fn in_vectors(
@@ -72,7 +72,8 @@ fn quotient(
     // LLVM may compute an inverse before the loop, where the divisor may still be zero.
     let is_zero = builder.compare(Comparison::Eq, divisor, divisor.ty().zero());
     let divisor = builder.select(is_zero, divisor.ty().number(1), divisor);
-    let divisor = builder.cast(to_real, divisor, real);
+    // It would also drop that choice, where it sees that nothing uses such a quotient.
+    let divisor = builder.unary(program::Operation::Opaque, builder.cast(to_real, divisor, real));
     let (operator, by) = match divisor.is_vector() {
         true => (Binary::FDiv, divisor),
         false => {
