@@ -177,8 +177,16 @@ impl Sizes {
         }
         // One sliver of the rows' operands stays in L1, and the columns' operands in L2.
         let term_bytes = operands * machine.vector_bytes / width;
-        let terms = (machine.l1_bytes() / 2 / (MOST_ROWS * term_bytes)).max(1);
-        let terms = (1 << terms.ilog2()).clamp(64, 512);
+        let terms = machine.l1_bytes() / 2 / (MOST_ROWS * term_bytes);
+        // Each tile of columns packs the rows' operands again. Where that jumps from line to line, a
+        // shallower and wider tile does it half as often.
+        let (scop, profile) = (part.problem.scop, part.problem.profile(leader));
+        let jumps = |(access, ty, _): (&Access, _, _)| {
+            !profile.moves(access).has(update.column)
+                && profile.motion(scop, access, ty, update.term) == Motion::Far
+        };
+        let terms = if typed_accesses(&scop[leader]).any(jumps) { terms / 2 } else { terms };
+        let terms = (1 << terms.max(1).ilog2()).clamp(64, 512);
         let columns = machine.l2_bytes() / 2 / (terms * term_bytes);
         // Each tile of rows packs the columns again, which so many rows make negligible. Threads need
         // more tiles than that.
