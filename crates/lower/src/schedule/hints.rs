@@ -22,7 +22,8 @@ enum Spacing {
 
 /// In a loop marked parallel, LLVM's vectorizer merges strided accesses across each other, even
 /// where one follows a store to its element in the same iteration. So such a loop is kept from
-/// the vectorizer, or, if it may well be contiguous, loses its mark.
+/// the vectorizer, or, if it may well be contiguous, loses its mark. Loops that it would make slower,
+/// or that would then raise exceptions, are kept from it too.
 pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, bounds: &Range, shape: &mut LoopShape) {
     let spacing = |access: &Access, ty: Type| {
         let strides = scop.arrays.get(access.array.0).map_or(&[][..], |array| &array.strides);
