@@ -31,8 +31,8 @@ pub(crate) fn intrinsic(builder: &Builder, name: &str, operands: &[Value], ty: T
     builder.intrinsic(name, &[ty], &[operands, flag.as_slice()].concat())
 }
 
-/// Neither costs an instruction.
-pub(crate) fn opaque(builder: &Builder, value: Value) -> Value {
+/// A float or a pointer, hidden from LLVM's optimizer at the cost of no instruction.
+pub fn opaque(builder: &Builder, value: Value) -> Value {
     let is_pointer = value.ty().is_pointer();
     let name = if is_pointer { "llvm.strip.invariant.group" } else { "llvm.arithmetic.fence" };
     builder.intrinsic(name, &[value.ty()], &[value])

@@ -15,6 +15,7 @@ use heddle_llvm::{Analyses, Function, Module, Place, Value};
 use heddle_lower::{Operation, Target};
 use heddle_machine::Machine;
 
+pub use arithmetic::opaque;
 pub use function::FINISHED;
 use function::Functions;
 pub use heddle_lower::Unsupported;

@@ -50,8 +50,9 @@ impl Settings {
         let is_forced = file % 8 != 4;
 
         // Most users give neither `--force` nor a processor, and only then are loops copied for AVX2.
-        let (known, picked) = (processors(), random.pick(&processors()));
-        let usual = if !is_forced && file % 16 == 4 { known[0] } else { picked };
+        let known = processors();
+        let picked = random.pick(&known);
+        let usual = if file % 16 == 4 { known[0] } else { picked };
         let cpu = if is_emulated { "armv8-a" } else { usual };
         let mut all = Settings::plain(language, cpu);
         all.threads = random.between(2, 4);

@@ -32,8 +32,6 @@ pub struct Wager {
     /// Has one more input, the address of an `i64`. It writes no other memory, and leaves that at
     /// zero only if the bet holds.
     pub probe: Scop,
-    /// Whether some test must hold everywhere.
-    pub needs_all: bool,
     /// What the nest takes for granted, for the checker to compare with the probe.
     pub assumptions: Vec<Assumption>,
 }
@@ -79,8 +77,7 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
         let Test { statement, condition, points } = test.clone();
         assumptions.push(Assumption { statement, condition, points, groups });
     }
-    let needs_all = assumptions.iter().any(|it| it.groups.is_none());
-    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, needs_all, assumptions }))
+    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, assumptions }))
 }
 
 /// A condition on accesses that stays the same along some loop.

@@ -37,9 +37,14 @@ pub struct Planner<'a> {
 struct Bet {
     models: Vec<Model>,
     probe: Model,
-    /// Whether the probe passes only if no test ever fails.
-    needs_all: bool,
     assumptions: Vec<Assumption>,
+}
+
+impl Bet {
+    /// Whether some test must hold everywhere.
+    fn needs_all(&self) -> bool {
+        self.assumptions.iter().any(|it| it.groups.is_none())
+    }
 }
 
 /// The planning for one machine and one typical size.
@@ -76,7 +81,7 @@ impl<'a> Planner<'a> {
             versions.extend(self.bet(false).and_then(plan));
             let may_select = self.settings.heap && machine.has_fast_masks();
             let partly_dense = may_select.then(|| self.bet(true)).flatten();
-            if let Some(version) = partly_dense.filter(|bet| !bet.needs_all).and_then(plan) {
+            if let Some(version) = partly_dense.filter(|bet| !bet.needs_all()).and_then(plan) {
                 // It takes nearly all the data that the certain version would.
                 if !self.settings.force {
                     certain = Err(Declined::NoGain);
@@ -96,15 +101,10 @@ impl<'a> Planner<'a> {
         let isl = self.isl;
         let bet = self.bets[usize::from(may_select)].get_or_init(|| {
             isl.start_phase(WAGER_BUDGET);
-            let Wager { nest, probe, needs_all, assumptions } =
+            let Wager { nest, probe, assumptions } =
                 wager(isl, &self.models[0].scop, may_select).ok()??;
             let probe = Model::new(isl, Variant { scop: probe, hint: Hint::Normal }).ok()?;
-            Some(Bet {
-                models: models(isl, nest, self.settings).ok()?,
-                probe,
-                needs_all,
-                assumptions,
-            })
+            Some(Bet { models: models(isl, nest, self.settings).ok()?, probe, assumptions })
         });
         bet.as_ref()
     }
@@ -185,7 +185,7 @@ impl<'a> Round<'a> {
         let instances: f64 = heaviest.extents.iter().product();
         let mut density = 0.0;
         if !self.planner.settings.force {
-            let needs_all = bet.is_some_and(|bet| bet.needs_all);
+            let needs_all = bet.is_some_and(Bet::needs_all);
             density = if needs_all { 1.0 } else { comparison.least_density(sizes) };
             if comparison.sure_speedup(sizes, density) < 1.0 {
                 return Err(if self.typical.is_empty() {

@@ -230,7 +230,7 @@ impl<'a> Values<'a> {
     fn blend(&self, mask: Value, vector: Value, filler: Value) -> Value {
         let blended = self.builder.select(mask, vector, filler);
         match vector.ty().element().is_some_and(Type::is_float) {
-            true => self.builder.intrinsic("llvm.arithmetic.fence", &[vector.ty()], &[blended]),
+            true => heddle_emit::opaque(self.builder, blended),
             false => blended,
         }
     }

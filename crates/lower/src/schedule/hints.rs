@@ -7,6 +7,7 @@ use heddle_scop::{Access, Binary, Bound, Node, Operation, Range, Scop, Stride, S
 
 use super::scratch::Scratch;
 use crate::code::{Code, Lookahead, LoopShape, Work};
+use crate::conditions::counters_of;
 use crate::counter::Counter;
 use crate::exceptions::{is_harmless, silence};
 use crate::program::Unrolling;
@@ -78,14 +79,8 @@ pub(super) fn tame_vectorizer(scop: &Scop, body: &Code, bounds: &Range, shape: &
 /// gather, which is slower than the scalar code that the planner priced.
 fn gathers(body: &Code, level: usize) -> bool {
     body.works().into_iter().any(|work| {
-        let values = &work.statement.values;
-        let moves = |id| match &values[id].operation {
-            Operation::Index(position) => position.slope(level) != 0,
-            Operation::Read(read) => crate::code::moves(read, Counter::Level(level)),
-            _ => false,
-        };
-        let mut subscripts = work.statement.accesses().flat_map(Access::computed_subscripts);
-        subscripts.any(|subscript| values.closure(subscript).into_iter().any(moves))
+        let moves = |id| counters_of(&work.statement.values, id).contains(&Counter::Level(level));
+        work.statement.accesses().flat_map(Access::computed_subscripts).any(moves)
     })
 }
 
