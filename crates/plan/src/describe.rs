@@ -6,10 +6,10 @@ use heddle_scop::Scop;
 
 use crate::{Freedom, Loop, LoopKind, Plan, Side, Tree};
 
-impl Plan {
-    /// What was done, in a few words.
-    pub fn summary(&self) -> String {
-        let leaves = self.tree.leaves();
+impl Tree {
+    /// What was done to the source's loops.
+    pub(crate) fn steps(&self) -> Vec<&'static str> {
+        let leaves = self.leaves();
         let loops = || leaves.iter().flat_map(|leaf| leaf.loops.iter().copied());
         let is_skewed = |outer: &Loop| outer.rows.values().any(|row| row.counters().count() > 1);
         let is_interchanged = leaves.iter().any(|leaf| {
@@ -26,7 +26,14 @@ impl Plan {
             (loops().any(|outer| matches!(outer.kind, LoopKind::Lanes { .. })), "vectorized"),
             (loops().any(|outer| outer.threaded), "threaded"),
         ];
-        let done: Vec<&str> = steps.iter().filter(|step| step.0).map(|step| step.1).collect();
+        steps.iter().filter(|step| step.0).map(|step| step.1).collect()
+    }
+}
+
+impl Plan {
+    /// What was done, in a few words.
+    pub fn summary(&self) -> String {
+        let done = self.tree.steps();
         if done.is_empty() { "rebuilt as plain counted loops".into() } else { done.join(", ") }
     }
 

@@ -299,6 +299,9 @@ fn search(problem: &Problem<'_>, to_beat: f64) -> Result<(Plan, f64), Declined> 
         Some(tree) => tree,
         None => search::source_order(&whole)?.ok_or(Declined::NoGain)?,
     };
+    if settings.force && tree.steps().is_empty() {
+        tree = Search::insisting().order(&whole)?.unwrap_or(tree);
+    }
     let cost = Cost::of_plan(&whole, &tree);
     let cycles = cost.typical(problem).total();
     trace(Detail::Results, || {

@@ -42,6 +42,8 @@ type Situation = (BTreeMap<StatementId, Vec<usize>>, Vec<(i64, LoopKind, Vec<Aff
 #[derive(Default)]
 pub(crate) struct Search {
     known: RefCell<HashMap<Situation, Option<Tree>>>,
+    /// Whether a loop stays as it is only where nothing else is legal, whatever that costs.
+    insists: bool,
 }
 
 /// The cheapest tree so far. A newcomer must win by a margin, so simpler trees come first.
@@ -124,6 +126,11 @@ pub(crate) fn outermost_rows(part: &Part<'_>) -> Option<Rows> {
 }
 
 impl Search {
+    /// A search that leaves the source's order wherever it may.
+    pub fn insisting() -> Self {
+        Self { insists: true, ..Self::default() }
+    }
+
     /// The best order that starts with a loop around the whole part.
     fn nest(&self, part: &Part<'_>) -> Attempt {
         if part.free.values().all(Vec::is_empty) {
@@ -136,13 +143,16 @@ impl Search {
             return Ok(known.clone());
         }
 
-        let mut best = Best::new(part);
-        if let Some(rows) = outermost_rows(part) {
-            best.consider(registers::chained_loop(part, rows, |inside| self.order(inside))?);
-        }
+        let as_it_is = match outermost_rows(part) {
+            Some(rows) => registers::chained_loop(part, rows, |inside| self.order(inside))?,
+            None => None,
+        };
         if starts_with_blocks(part) {
-            return Ok(best.tree());
+            return Ok(as_it_is);
         }
+        let mut best = Best::new(part);
+        let is_last_resort = |tree: &Tree| self.insists && tree.steps().is_empty();
+        best.consider(as_it_is.clone().filter(|tree| !is_last_resort(tree)));
         best.consider(self.sink_contiguous_loop(part)?);
         registers::consider_lanes(part, &mut best)?;
         if part.jam().is_none() {
@@ -156,7 +166,7 @@ impl Search {
             best.consider(cuts::substitution(part)?);
             tiles::consider_all(self, part, &mut best)?;
         }
-        let tree = best.tree();
+        let tree = best.tree().or(as_it_is);
         self.known.borrow_mut().insert(situation, tree.clone());
         Ok(tree)
     }
