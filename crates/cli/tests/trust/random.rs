@@ -11,8 +11,7 @@ fn random_nests_give_the_plain_compilers_bits() {
     let total = summary.total();
     assert_eq!(total.failed, 0, "{summary}");
     assert!(total.compared * 100 >= total.programs * 95, "{summary}");
-    // So few programs can miss the long campaign's share of 70% by chance.
-    assert!(total.fast * 100 >= total.programs * 65, "{summary}");
+    assert!(total.fast * 100 >= total.programs * 70, "{summary}");
     let reached = summary.mechanisms();
     for mechanism in ["packed", "skewed tiles", "threaded", "transposed lanes"] {
         assert!(reached.contains(&mechanism), "nothing is {mechanism} in\n{summary}");

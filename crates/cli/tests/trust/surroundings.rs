@@ -35,6 +35,16 @@ fn a_guarded_division_keeps_its_test_wherever_its_result_goes() {
 }
 
 #[test]
+fn a_guarded_division_among_ordered_updates_keeps_its_test() {
+    // These two passes of the back end often move such a division back behind its test.
+    let flags = ["-mllvm", "-disable-cgp-select2branch", "-mllvm", "-disable-machine-sink"];
+    let program = program("guarded_division_in_order.c").flags(&flags);
+    let program =
+        program.flags(if cfg!(target_arch = "x86_64") { &["-march=x86-64"] } else { &[] });
+    assert_ne!(same_output(&program, &["--force", "--no-dispatch"]), 0);
+}
+
+#[test]
 fn idle_lanes_of_a_loop_of_constant_length_are_silent_too() {
     assert_ne!(same_output(&program("constant_edges.c"), &["--force"]), 0);
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use heddle_llvm::{Block, Opcode, Value};
 
-use super::prologue::{Prologue, copy_with, evaluate, widen};
+use super::prologue::{Prologue, copy_in_place, evaluate, widen};
 use crate::analysis::{Access, Atom, LevelId, NodeId, Slice};
 
 pub struct Turn<'a> {
@@ -87,7 +87,7 @@ impl<'a> Turn<'a> {
             let built = address.map(|_| self.address(instruction));
             let operand =
                 |it| built.filter(|_| Some(it) == address).unwrap_or_else(|| self.get(it));
-            let copy = copy_with(builder, instruction, operand);
+            let copy = copy_in_place(builder, instruction, operand);
             self.values.insert(instruction, copy);
         }
     }

@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use heddle_llvm::{Builder, FastMath, IntPredicate, Opcode, Type, Value};
 
-use super::prologue::{Prologue, advance, copy_with, evaluate, widen};
+use super::prologue::{Prologue, advance, copy_in_place, evaluate, widen};
 use crate::analysis::{Atom, Body, Carry, LevelId, Poly};
 use crate::calls::{self, Call};
 
@@ -240,7 +240,7 @@ impl<'a> Values<'a> {
         use Opcode::*;
         let builder = self.builder;
         if !self.body.shapes.varies(instruction) {
-            return copy_with(builder, instruction, |operand| self.get(operand));
+            return copy_in_place(builder, instruction, |operand| self.get(operand));
         }
         let (opcode, ty) = (
             instruction.opcode().expect("it is an instruction"),
