@@ -10,8 +10,9 @@ use heddle_normalize::{Assumption, Points};
 use heddle_scop::{Access, Affine, Operation, Scop, Statement, Subscript};
 
 use crate::Illegal;
+use crate::tally::{counts, in_source, visits};
 
-/// Proves that `probe` tries enough points of the `source` nest to justify `assumption`.
+/// Proves that `probe` tries and counts enough points of the `source` nest to justify `assumption`.
 pub fn check_assumption(
     isl: &Context,
     source: &Scop,
@@ -20,7 +21,9 @@ pub fn check_assumption(
 ) -> Result<(), Illegal> {
     isl.start_phase(crate::BUDGET);
     let proof = Proof { isl, source, probe, assumption, statement: &source[assumption.statement] };
-    let mut holds = proof.test_is_settled() && proof.covers(&assumption.points)?;
+    let mut holds = proof.test_is_settled()
+        && counts(source, probe, assumption)
+        && proof.covers(&assumption.points)?;
     for access in assumption.groups.iter().flat_map(|_| proof.protected()) {
         let mut is_reached = false;
         for group in assumption.groups.iter().flatten() {
@@ -62,8 +65,7 @@ impl Proof<'_> {
     }
 
     fn visits<'a>(&'a self, points: &'a Points) -> impl Iterator<Item = &'a Statement> {
-        let statements = self.probe.statements.iter();
-        statements.filter(|it| it.depth() == points.counters.len() && it.domain == points.domain)
+        self.probe.statements.iter().filter(|it| visits(it, points))
     }
 
     /// Whether the probe visits `points`, and each instance of the statement has one of them.
@@ -106,9 +108,4 @@ impl Proof<'_> {
             Subscript::Computed { .. } => false,
         }))
     }
-}
-
-/// A function of the counters of `points`, in those of the statement.
-fn in_source(points: &Points, function: &Affine) -> Affine {
-    function.map_counters(|place| Affine::counter(points.counters[place]))
 }

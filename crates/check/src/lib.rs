@@ -20,6 +20,7 @@ pub mod lanes;
 mod order;
 mod shape;
 mod storage;
+mod tally;
 mod time;
 
 use heddle_isl::Context;

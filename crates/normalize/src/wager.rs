@@ -55,16 +55,17 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
     let prover = &Prover::new(isl);
     let mut tests = Vec::new();
     for id in scop.statement_ids() {
-        tests.extend(Test::find(prover, scop, id)?);
+        tests.extend(Assumption::find(prover, scop, id)?);
     }
     if !(1..=MOST_TESTS).contains(&tests.len()) {
         return Ok(None);
     }
     let (mut nest, mut probe) = (scop.clone(), Probe::new(scop));
-    let mut assumptions = Vec::new();
-    for test in &tests {
-        let groups = if may_select { test.groups(prover, scop)? } else { None };
-        nest[test.statement] = match &groups {
+    for test in &mut tests {
+        if may_select {
+            test.groups = test.find_groups(prover, scop)?;
+        }
+        nest[test.statement] = match &test.groups {
             Some(groups) => {
                 probe.require_often(scop, test, groups);
                 test.selecting(scop)
@@ -74,19 +75,8 @@ pub fn wager(isl: &Context, scop: &Scop, may_select: bool) -> Result<Option<Wage
                 test.assumed(scop)
             }
         };
-        let Test { statement, condition, points } = test.clone();
-        assumptions.push(Assumption { statement, condition, points, groups });
     }
-    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, assumptions }))
-}
-
-/// A condition on accesses that stays the same along some loop.
-#[derive(Clone)]
-struct Test {
-    statement: StatementId,
-    condition: ValueId,
-    /// Where it is tried.
-    points: Points,
+    Ok(Some(Wager { nest: normalize(isl, nest)?, probe: probe.scop, assumptions: tests }))
 }
 
 /// The values that some of a statement's counters take.
@@ -112,7 +102,8 @@ impl Points {
     }
 }
 
-impl Test {
+impl Assumption {
+    /// That a condition on accesses, which stays the same along some loop, always holds.
     fn find(prover: &Prover, scop: &Scop, id: StatementId) -> Result<Option<Self>, Error> {
         let statement = &scop[id];
         let of_reads = statement.reads().map(|(read, _)| statement.values[read].when);
@@ -130,7 +121,12 @@ impl Test {
             });
             if is_settled && (1..statement.depth()).contains(&counters.len()) {
                 let points = Points::of(prover, scop, statement, counters.into_iter().collect())?;
-                return Ok(points.map(|points| Self { statement: id, condition, points }));
+                return Ok(points.map(|points| Self {
+                    statement: id,
+                    condition,
+                    points,
+                    groups: None,
+                }));
             }
         }
         Ok(None)
@@ -145,7 +141,7 @@ impl Test {
 
     /// For each protected access, the test's counters that select its element. One success in such
     /// a group reaches all its elements, unless the other loops' bounds differ within the group.
-    fn groups(&self, prover: &Prover, scop: &Scop) -> Result<Option<Vec<Points>>, Error> {
+    fn find_groups(&self, prover: &Prover, scop: &Scop) -> Result<Option<Vec<Points>>, Error> {
         let (statement, own) = (&scop[self.statement], &self.points.counters);
         let mut groups: Vec<Points> = Vec::new();
         for access in self.protected(statement) {
@@ -213,7 +209,7 @@ impl Probe {
         Self { objections: graph::scalar(ArrayId(scop.arrays.len() - 1)), scop }
     }
 
-    fn require_always(&mut self, nest: &Scop, test: &Test) {
+    fn require_always(&mut self, nest: &Scop, test: &Assumption) {
         let loops = self.new_loops(nest, test, &test.points);
         self.update(&loops, &test.points, self.objections.clone(), |values| {
             let holds = condition(nest, test, values);
@@ -222,7 +218,7 @@ impl Probe {
         });
     }
 
-    fn require_often(&mut self, nest: &Scop, test: &Test, groups: &[Points]) {
+    fn require_often(&mut self, nest: &Scop, test: &Assumption, groups: &[Points]) {
         let once = &Points { counters: Vec::new(), domain: Vec::new() };
         let model = self.objections.array;
         // Each sum must end above zero: one of successes a group, and one that failures lower.
@@ -261,7 +257,7 @@ impl Probe {
         }
     }
 
-    fn new_loops(&mut self, nest: &Scop, test: &Test, points: &Points) -> Vec<LoopId> {
+    fn new_loops(&mut self, nest: &Scop, test: &Assumption, points: &Points) -> Vec<LoopId> {
         let first = self.scop.loops.len();
         let models = points.counters.iter().map(|&depth| nest[test.statement].loops[depth]);
         self.scop.loops.extend(models.map(|model| nest[model].clone()));
@@ -298,7 +294,7 @@ impl Probe {
 }
 
 /// The test, at the probe's counters.
-fn condition(nest: &Scop, test: &Test, values: &mut Values) -> ValueId {
+fn condition(nest: &Scop, test: &Assumption, values: &mut Values) -> ValueId {
     let statement = &nest[test.statement];
     let place = |depth| graph::renumbered(&Affine::counter(depth), &test.points.counters);
     let counters: Vec<Affine> = (0..statement.depth()).map(place).collect();

@@ -64,3 +64,24 @@ fn each_protected_element_needs_a_success_that_reaches_it() {
     };
     assert_eq!(verdict(true, triangle), Err(Illegal::Assumption));
 }
+
+#[test]
+fn a_probe_must_try_the_test_itself() {
+    let other_test = |source: &mut Scop, _: &mut Wager| {
+        *source = normalize(&Context::new(), parse(&SKIPS_ZEROS.replace("!=", ">"))).unwrap();
+    };
+    for may_select in [false, true] {
+        assert_eq!(verdict(may_select, other_test), Err(Illegal::Assumption));
+    }
+}
+
+#[test]
+fn each_sum_of_a_group_must_be_started_counted_and_judged_in_that_order() {
+    // The statements come in threes: for all points, which only decides speed, and for two groups.
+    for place in [1, 2, 4, 5, 7, 8] {
+        let dropped = |_: &mut Scop, bet: &mut Wager| _ = bet.probe.statements.remove(place);
+        assert_eq!(verdict(true, dropped), Err(Illegal::Assumption), "{place}");
+    }
+    let judged_early = |_: &mut Scop, bet: &mut Wager| bet.probe.statements.swap(4, 7);
+    assert_eq!(verdict(true, judged_early), Err(Illegal::Assumption));
+}
