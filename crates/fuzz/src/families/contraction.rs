@@ -104,6 +104,12 @@ pub(super) fn convolution(maker: &mut Maker) -> Block {
         filter.push(tap);
         guard = guard.into_iter().chain(inside).reduce(Condition::and);
     }
+    // Interleaved channels, each filtered by itself.
+    if plane && !channels && maker.random.percent(50) {
+        let channel = Name::Counter(4);
+        kept.push(maker.range(channel, 0, Name::Size(2)));
+        input.push(channel.into());
+    }
     let term = at(maker.array(), input).read() * at(maker.array(), filter).read();
     let result = at(maker.array(), counters(&kept));
     Sum { result, operator: Operator::Add, term, guard, kept: kept.len() }

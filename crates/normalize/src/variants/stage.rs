@@ -41,6 +41,15 @@ pub fn stage(isl: &Context, scop: &Scop) -> Result<Option<Variant>, Error> {
     Ok((staged.statements.len() > scop.statements.len()).then_some(Variant { scop: staged, hint }))
 }
 
+/// Whether `read` picks a field of the records along `dimension`: a constant one, or that channel
+/// of an image's pixels which the statement also writes.
+fn selects_field(statement: &Statement, read: &Access, dimension: usize) -> bool {
+    let Some(last @ Subscript::Affine(field)) = read.subscripts.last() else { return false };
+    let is_pixel = dimension > 0 && dimension + 2 == read.subscripts.len();
+    field.as_constant().is_some()
+        || is_pixel && statement.writes().all(|written| written.subscripts.last() == Some(last))
+}
+
 /// All that selects the element of a read.
 struct Window {
     /// The sum of the counters that slide, such as `x + v`.
@@ -61,9 +70,9 @@ impl Window {
             return None;
         }
         let (mut functions, mut sliding) = (Vec::new(), None);
-        let is_field = matches!(access.subscripts.last(), Some(Subscript::Affine(last)) if last.as_constant().is_some());
         let is_sum = |position: &Affine| position.counters().count() > 1;
-        for subscript in &access.subscripts {
+        for (dimension, subscript) in access.subscripts.iter().enumerate() {
+            let is_field = selects_field(statement, access, dimension);
             let (value, interior) = match subscript {
                 Subscript::Affine(position) | Subscript::Modulo(position, _) => {
                     functions.push(position);
@@ -85,7 +94,9 @@ impl Window {
             }
         }
         let depth = sliding?.counters().next()?;
-        let mut window = Self { position: sliding?.clone(), depth, counters: (0..depth).collect() };
+        // A clamp may have negated it, and the copy should be read upwards.
+        let position = sliding?.clone() * sliding?.slope(depth).signum();
+        let mut window = Self { position, depth, counters: (0..depth).collect() };
         for function in functions {
             window.counters.extend(window.divide(function).1.counters());
         }

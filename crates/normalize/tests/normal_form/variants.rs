@@ -203,6 +203,22 @@ fn the_rows_under_a_window_are_staged_in_its_order() {
 }
 
 #[test]
+fn so_is_each_channel_of_a_row_of_pixels_but_not_a_column_of_a_matrix() {
+    let staged = |read: &str| {
+        let source = normal(&format!(
+            "for i in 0..n {{ for j in 0..m {{ for l in 0..r {{ for k in 0..q {{
+               c[j][l] += {read} * x[k] }} }} }} }}"
+        ));
+        let variant = stage(&Context::new(), &source).unwrap()?.scop;
+        assert_equivalent(&source, &variant);
+        Some(variant.body_text())
+    };
+    let pixels = staged("d[i][j + k][l]").unwrap();
+    assert!(pixels.contains("+= d.staged[i][l][j + k] * x[k]"), "{pixels}");
+    assert_eq!(staged("a[j + k][l]"), None);
+}
+
+#[test]
 fn a_clipped_window_counts_its_taps() {
     let source =
         normal("for i in 0..n { for j in max(i - r, 0)..min(i + r + 1, n) { y[i] += x[j] } }");
