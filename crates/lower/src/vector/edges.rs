@@ -1,6 +1,6 @@
 //! Register tiles at the edge of a domain, in which only some points run.
 
-use heddle_scop::{Affine, Cast, Comparison, Polyhedron};
+use heddle_scop::{Access, Affine, Cast, Comparison, Polyhedron};
 
 use super::arrays::{Element, Spread};
 use super::memory::Memory;
@@ -15,6 +15,8 @@ use crate::program::{Type, Value};
 pub(super) fn masked_tile(memory: &mut Memory<'_>, work: &Work) {
     let on_stack = prefers_stack(memory, work).then(|| OnStack::begin(memory, &[work]));
     let (indices, rows) = (memory.indices, memory.tile().rows);
+    // A row that does not run must not pad again what all rows share.
+    pad(memory, work, Some(0), |access| !moves(access, Jam));
     if rows == 1 || has_registers_along(memory, work, Jam) {
         (0..rows).for_each(|row| masked_row(memory, work, Some(row)));
     } else {
@@ -43,15 +45,7 @@ pub(super) fn prefers_stack(memory: &Memory<'_>, work: &Work) -> bool {
 fn masked_row(memory: &mut Memory<'_>, work: &Work, row: Option<i64>) {
     let (builder, tile) = (memory.builder, memory.tile());
     let (of_lanes, of_rows): (Vec<_>, Vec<_>) = work.mask.iter().partition(|it| Lane.moves(it));
-    if let Some(padding) = work.padding {
-        for (point, store) in
-            tile.row(row).flat_map(|it| work.statement.stores.iter().map(move |s| (it, s)))
-        {
-            let ty = work.statement.values[store.value].ty;
-            let element = Element::new(point.access(&store.access), ty);
-            memory.store(&element, Value::Constant(padding.bits(ty), Type::of(ty)), None);
-        }
-    }
+    pad(memory, work, row, |access| moves(access, Jam));
     let one_lane = Point { row, first_lane: None };
     let of_rows: Vec<Affine> = of_rows.into_iter().map(|it| one_lane.localize(it)).collect();
     let row_runs = memory.indices.all_hold(&of_rows);
@@ -76,6 +70,18 @@ fn masked_row(memory: &mut Memory<'_>, work: &Work, row: Option<i64>) {
             .for_each(|(point, mask)| Statement::write(memory, work, point, mask, None));
     });
     memory.transfers.is_at_edge = false;
+}
+
+/// Fills some of the elements that a copy writes in one row, ahead of the points that run.
+fn pad(memory: &mut Memory<'_>, work: &Work, row: Option<i64>, is_due: impl Fn(&Access) -> bool) {
+    let Some(padding) = work.padding else { return };
+    for point in memory.tile().row(row) {
+        for store in work.statement.stores.iter().filter(|store| is_due(&store.access)) {
+            let ty = work.statement.values[store.value].ty;
+            let element = Element::new(point.access(&store.access), ty);
+            memory.store(&element, Value::Constant(padding.bits(ty), Type::of(ty)), None);
+        }
+    }
 }
 
 fn scalar_row(memory: &mut Memory<'_>, work: &Work, point: Point, lanes: &Polyhedron) {
