@@ -252,6 +252,10 @@ impl<'a> Values<'a> {
         let result = match opcode {
             FAdd | FSub | FMul | FDiv | FRem | FPExt | FPTrunc => {
                 let result = match self.padded_operands(&operands, mask)[..] {
+                    // LLVM would turn `x / (y < 1 ? 1 : y)` into a choice between `x` and `x / y`.
+                    [left, right] if opcode == FDiv && right.opcode() == Some(Select) => {
+                        builder.binary(opcode, left, heddle_emit::opaque(builder, right))
+                    }
                     [left, right] => builder.binary(opcode, left, right),
                     ref only => builder.cast(opcode, only[0], ty),
                 };

@@ -255,6 +255,14 @@ impl<'s, 'a> Statement<'s, 'a> {
         }
         let has_lanes = operands.iter().any(|operand| operand.is_vector());
         let silence = silence(&self.work.statement.values, node);
+        // LLVM would turn `x / (y < 1 ? 1 : y)` into a choice between `x` and `x / y`.
+        if node.operation == Operation::Binary(Binary::FDiv)
+            && silence.is_some()
+            && operands[1].is_vector()
+            && self.work.statement.values[node.operands[1]].operation == Operation::Select
+        {
+            operands[1] = builder.unary(program::Operation::Opaque, operands[1]);
+        }
         let silenced = silence.and_then(|silence| Some((silence, self.runs(id, has_lanes)?)));
         if let Some((silence, runs)) = silenced {
             let order = self.cheapest_to_change(node, &operands, runs);
