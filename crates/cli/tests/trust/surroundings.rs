@@ -45,6 +45,16 @@ fn a_guarded_division_among_ordered_updates_keeps_its_test() {
 }
 
 #[test]
+fn a_scalar_round_trip_through_an_integer_leaves_the_rest_of_its_register_alone() {
+    let source = "void f(int n, float *a) {
+        for (int i = 1; i < n; i++) a[i] = (float)(int)(a[i - 1] * a[i]);
+    }";
+    let code = compiled(source, &[X86_64, "-march=x86-64"], &["--force", "--no-dispatch"]);
+    let (_, fast_path) = code.split_once("\nf.heddle:").unwrap();
+    assert!(fast_path.contains("cvttss2si") && !fast_path.contains("cvttps2dq"), "{fast_path}");
+}
+
+#[test]
 fn idle_lanes_of_a_loop_of_constant_length_are_silent_too() {
     assert_ne!(same_output(&program("constant_edges.c"), &["--force"]), 0);
 }

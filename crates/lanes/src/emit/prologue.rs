@@ -250,7 +250,13 @@ pub fn copy_in_place(
     if may_raise {
         builder.intrinsic("llvm.sideeffect", &[], &[]);
     }
-    copy_with(builder, instruction, operand)
+    // Unfrozen, `(float)(int)x` would convert all that lies in the register of `x`.
+    let is_round_trip = instruction.opcode() == Some(Opcode::SIToFP)
+        && instruction.operand(0).opcode() == Some(Opcode::FPToSI);
+    copy_with(builder, instruction, |it| match is_round_trip {
+        true => builder.freeze(operand(it)),
+        false => operand(it),
+    })
 }
 
 /// An integer or an address, or a vector of them, in 64 bits.

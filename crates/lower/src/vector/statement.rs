@@ -255,14 +255,7 @@ impl<'s, 'a> Statement<'s, 'a> {
         }
         let has_lanes = operands.iter().any(|operand| operand.is_vector());
         let silence = silence(&self.work.statement.values, node);
-        // LLVM would turn `x / (y < 1 ? 1 : y)` into a choice between `x` and `x / y`.
-        if node.operation == Operation::Binary(Binary::FDiv)
-            && silence.is_some()
-            && operands[1].is_vector()
-            && self.work.statement.values[node.operands[1]].operation == Operation::Select
-        {
-            operands[1] = builder.unary(program::Operation::Opaque, operands[1]);
-        }
+        self.keep_from_folding(node, &mut operands);
         let silenced = silence.and_then(|silence| Some((silence, self.runs(id, has_lanes)?)));
         if let Some((silence, runs)) = silenced {
             let order = self.cheapest_to_change(node, &operands, runs);
@@ -293,6 +286,26 @@ impl<'s, 'a> Statement<'s, 'a> {
             _ => {}
         }
         value
+    }
+
+    /// Parts the pairs of operations that LLVM would fold into something that raises exceptions.
+    fn keep_from_folding(&self, node: &Node, operands: &mut [Value]) {
+        let (Some(&source), Some(last)) = (node.operands.last(), operands.last_mut()) else {
+            return;
+        };
+        let barrier = match (&node.operation, &self.work.statement.values[source].operation) {
+            _ if node.fast_math.excludes_nans() => return,
+            // `x / (y < 1 ? 1 : y)` would become a choice between `x` and `x / y`.
+            (Operation::Binary(Binary::FDiv), Operation::Select) if last.is_vector() => {
+                program::Operation::Opaque
+            }
+            // `(float)(int)x` would convert all that lies in the register of `x`.
+            (Operation::Cast(Cast::SiToFp), Operation::Cast(Cast::FpToSi)) if !last.is_vector() => {
+                program::Operation::Freeze
+            }
+            _ => return,
+        };
+        *last = self.builder.unary(barrier, *last);
     }
 
     /// Where the source would run an operation, unless that is everywhere. One that is the same in
