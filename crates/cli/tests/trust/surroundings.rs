@@ -45,6 +45,14 @@ fn a_guarded_division_among_ordered_updates_keeps_its_test() {
 }
 
 #[test]
+fn so_does_one_whose_test_has_become_a_choice() {
+    let program = program("division_left_alone.c");
+    let program =
+        program.flags(if cfg!(target_arch = "x86_64") { &["-march=x86-64"] } else { &[] });
+    assert_ne!(same_output(&program, &["--force", "--no-dispatch"]), 0);
+}
+
+#[test]
 fn a_scalar_round_trip_through_an_integer_leaves_the_rest_of_its_register_alone() {
     let source = "void f(int n, float *a) {
         for (int i = 1; i < n; i++) a[i] = (float)(int)(a[i - 1] * a[i]);

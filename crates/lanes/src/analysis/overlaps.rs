@@ -109,13 +109,13 @@ fn between(
         (Some(stride), Some(other)) if stride == other && !is_scouted => {
             let is_store = |it: &Access| it.is_store && memory[it.stream].array == written;
             let mut late = memory.accesses.iter().skip_while(|it| !is_store(it));
-            let is_in_place =
-                |it: &&Access| !order.is_serial(it.instruction) && !moved.contains(&it.instruction);
+            let mut all = pair.iter().flat_map(|&it| memory.accesses_to(it));
             let may_lead = !control.has_inner_loops()
                 && stride.as_constant() > Some(0)
                 && !memory[read].is_written
                 && !late.any(|it| memory[it.stream].array == read)
-                && memory.accesses_to(read).iter().all(is_in_place);
+                && !all.any(|it| moved.contains(&it.instruction))
+                && !memory.accesses_to(read).iter().any(|it| order.is_serial(it.instruction));
             tests.push(Test::Abreast { read, written, may_lead });
         }
         (Some(_), Some(_)) => tests.push(Test::Apart(read, written)),

@@ -12,6 +12,7 @@ mod memory;
 mod prologue;
 mod ranges;
 mod scratch;
+mod silence;
 mod turns;
 mod values;
 

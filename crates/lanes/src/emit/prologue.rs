@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use heddle_llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 
 use crate::analysis::{Atom, Body, LevelId, Limit, Poly};
-use crate::calls::Call;
 
 /// The most iterations that one call runs in lanes, and that an inner counter may reach. It keeps
 /// most products in the guard from overflowing.
@@ -233,30 +232,6 @@ pub fn copy_with(builder: &Builder, instruction: Value, operand: impl Fn(Value) 
     let copy = builder.copy(instruction);
     operands.into_iter().enumerate().for_each(|(index, it)| copy.set_operand(index, it));
     copy
-}
-
-/// The same, but a division or a root stays behind the branch that may keep it from a zero or a
-/// negative number. LLVM runs no block ahead of its test that has a side effect, even an empty one.
-pub fn copy_in_place(
-    builder: &Builder,
-    instruction: Value,
-    operand: impl Fn(Value) -> Value,
-) -> Value {
-    let may_raise = match instruction.opcode() {
-        Some(Opcode::FDiv) => !instruction.operand(1).is_constant(),
-        Some(Opcode::Call) => Call::of(instruction) == Call::Elementwise("llvm.sqrt".into()),
-        _ => false,
-    };
-    if may_raise {
-        builder.intrinsic("llvm.sideeffect", &[], &[]);
-    }
-    // Unfrozen, `(float)(int)x` would convert all that lies in the register of `x`.
-    let is_round_trip = instruction.opcode() == Some(Opcode::SIToFP)
-        && instruction.operand(0).opcode() == Some(Opcode::FPToSI);
-    copy_with(builder, instruction, |it| match is_round_trip {
-        true => builder.freeze(operand(it)),
-        false => operand(it),
-    })
 }
 
 /// An integer or an address, or a vector of them, in 64 bits.

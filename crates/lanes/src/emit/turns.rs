@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 use heddle_llvm::{Block, Opcode, Value};
 
-use super::prologue::{Prologue, copy_in_place, evaluate, widen};
+use super::prologue::{Prologue, evaluate, widen};
+use super::silence::{Choice, copy_silently};
 use crate::analysis::{Access, Atom, LevelId, NodeId, Slice};
 
 pub struct Turn<'a> {
@@ -87,7 +88,9 @@ impl<'a> Turn<'a> {
             let built = address.map(|_| self.address(instruction));
             let operand =
                 |it| built.filter(|_| Some(it) == address).unwrap_or_else(|| self.get(it));
-            let copy = copy_in_place(builder, instruction, operand);
+            let choice = Choice::after(instruction);
+            let choice = choice.filter(|it| self.slice.values.contains(&it.select));
+            let copy = copy_silently(builder, instruction, choice, operand);
             self.values.insert(instruction, copy);
         }
     }

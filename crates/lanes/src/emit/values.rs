@@ -9,7 +9,8 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use heddle_llvm::{Builder, FastMath, IntPredicate, Opcode, Type, Value};
 
-use super::prologue::{Prologue, advance, copy_in_place, evaluate, widen};
+use super::prologue::{Prologue, advance, evaluate, widen};
+use super::silence::{Choice, copy_silently};
 use crate::analysis::{Atom, Body, Carry, LevelId, Poly};
 use crate::calls::{self, Call};
 
@@ -191,11 +192,7 @@ impl<'a> Values<'a> {
 
     /// What a lane outside the mask holds.
     pub fn padding(&self, ty: Type) -> Value {
-        match ty.bits() {
-            64 if ty.is_float() => ty.vector(self.lanes).const_bits(f64::NAN.to_bits()),
-            32 if ty.is_float() => ty.vector(self.lanes).const_bits(f32::NAN.to_bits().into()),
-            _ => ty.vector(self.lanes).null(),
-        }
+        padding(ty.vector(self.lanes))
     }
 
     pub fn note_padded(&self, vector: Value, mask: Mask) {
@@ -239,9 +236,17 @@ impl<'a> Values<'a> {
     pub fn compute(&self, instruction: Value, mask: Mask) -> Value {
         use Opcode::*;
         let builder = self.builder;
+        let is_known = |it: Value| {
+            self.known.borrow().contains_key(&it) || self.body.iteration.is_invariant(it)
+        };
+        // A choice in the serial part may yet come out otherwise than a trial found.
+        let choice = Choice::after(instruction)
+            .filter(|it| !self.body.order.is_serial(it.select) && is_known(it.condition));
         if !self.body.shapes.varies(instruction) {
-            return copy_in_place(builder, instruction, |operand| self.get(operand));
+            let choice = choice.filter(|it| !self.body.shapes.varies(it.condition));
+            return copy_silently(builder, instruction, choice, |operand| self.get(operand));
         }
+        let mask = choice.map(|it| self.restrict(mask, self.get(it.condition), it.holds)).or(mask);
         let (opcode, ty) = (
             instruction.opcode().expect("it is an instruction"),
             instruction.ty().vector(self.lanes),
@@ -359,5 +364,15 @@ impl<'a> Values<'a> {
         let int = self.builder.context().int_type(if ty.is_pointer() { 64 } else { ty.bits() });
         let [first, second] = [first, second].map(|it| self.reinterpret(self.spread(it), int));
         self.restrict(mask, self.builder.icmp(IntPredicate::Ne, first, second), true)
+    }
+}
+
+/// A quiet NaN in each lane of a type of floats, and otherwise zero.
+pub fn padding(ty: Type) -> Value {
+    let scalar = ty.element().unwrap_or(ty);
+    match scalar.bits() {
+        64 if scalar.is_float() => ty.const_bits(f64::NAN.to_bits()),
+        32 if scalar.is_float() => ty.const_bits(f32::NAN.to_bits().into()),
+        _ => ty.null(),
     }
 }
