@@ -28,7 +28,9 @@ fn keeps_order(first: &Access, second: &Access) -> bool {
 
 /// Whether the block has loaded or stored `value` at the place of `load`, and nothing there since.
 fn is_at_hand(load: &Access, value: usize, earlier: &[&Access]) -> bool {
-    let is_origin = |it: &Access| it.place() == load.place() && it.value == value;
+    let is_origin = |it: &Access| {
+        it.place() == load.place() && it.value == value && (it.is_store || it.time != Time::Never)
+    };
     let mut in_block = earlier.iter().rev().take_while(|it| it.block == load.block);
     in_block.find(|it| is_origin(it) || conflict(it, load)).is_some_and(|it| is_origin(it))
 }
@@ -36,9 +38,7 @@ fn is_at_hand(load: &Access, value: usize, earlier: &[&Access]) -> bool {
 /// Whether the block stores to the same place again before anything reads it from memory.
 fn is_replaced(store: &Access, later: &[&Access]) -> bool {
     let replaces = |it: &Access| it.is_store && it.place() == store.place();
-    let reads = |it: &Access| {
-        !it.is_store && !matches!(it.time, Time::Known(_) | Time::Never) && conflict(store, it)
-    };
+    let reads = |it: &Access| !it.is_store && it.is_made() && conflict(store, it);
     let mut in_block = later.iter().take_while(|it| it.block == store.block);
     in_block.find(|it| replaces(it) || reads(it)).is_some_and(|it| replaces(it))
 }

@@ -39,8 +39,7 @@ struct Proof<'a> {
 /// Proves that the groups of `summary` compute what its iterations do in order.
 pub fn check(summary: &Summary) -> Result<LegalLanes, Conflict> {
     let mut made = vec![Vec::new(); summary.arrays.len()];
-    let is_made = |it: &&Access| !matches!(it.time, Time::Known(_) | Time::Never);
-    summary.accesses.iter().filter(is_made).for_each(|it| made[it.array.0].push(it));
+    summary.accesses.iter().filter(|it| it.is_made()).for_each(|it| made[it.array.0].push(it));
     let proof = Proof { summary, facts: summary.facts.iter().copied().collect(), made };
     let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
     for first in (0..summary.arrays.len()).map(ArrayId) {
@@ -59,7 +58,8 @@ impl Proof<'_> {
         if array.is_private || !self.is_written(id) || self.takes_turns(id) {
             return true;
         }
-        let is_used = |it: &&&Access| it.is_store || it.time != Time::Never;
+        // A load whose value is known stands or falls with the access that it has it from.
+        let is_used = |it: &&&Access| it.is_store || it.is_made();
         let stores = self.made[id.0].iter().filter(|it| it.is_store);
         let mut pairs =
             stores.flat_map(|it| accesses.iter().filter(is_used).map(move |other| (it, other)));

@@ -108,6 +108,11 @@ impl Access {
         self.offset < start + other.bytes && start < self.offset + self.bytes
     }
 
+    /// Whether it reaches memory.
+    pub(super) fn is_made(&self) -> bool {
+        !matches!(self.time, Time::Known(_) | Time::Never)
+    }
+
     pub(super) fn place(&self) -> (StreamId, i64, i64) {
         (self.stream, self.offset, self.bytes)
     }

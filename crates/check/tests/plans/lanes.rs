@@ -118,6 +118,17 @@ fn an_access_is_left_out_only_for_one_to_the_same_place() {
 }
 
 #[test]
+fn a_load_that_is_reused_is_ordered_by_its_first_making() {
+    let verdict = |first: Time, store: Time| {
+        let accesses = [(0, 2, false, first), (0, 2, false, Time::Known(0)), (0, 0, true, store)];
+        check(&summary(&[1], &accesses, &[])).err()
+    };
+    assert_eq!(verdict(Time::Step(0), Time::Step(1)), None);
+    assert_eq!(verdict(Time::Step(1), Time::Step(0)), Some(Conflict::Lanes));
+    assert_eq!(verdict(Time::Never, Time::Step(0)), Some(Conflict::Iteration));
+}
+
+#[test]
 fn an_index_from_data_is_tested_before_the_first_store() {
     let accesses = [(0, 0, false, Time::Step(1)), (1, 0, true, Time::Step(3))];
     let mut gather = summary(&[0, 1], &accesses, &[Fact::Room(ArrayId(0), ArrayId(1))]);
