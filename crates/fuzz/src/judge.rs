@@ -10,6 +10,7 @@ use heddle_report::Verdict;
 use heddle_toolchain::{Heddle, Language, limited, run};
 use tempfile::TempDir;
 
+use crate::bodies::Bodies;
 use crate::case::Case;
 use crate::mechanisms;
 use crate::settings::{AARCH64, Settings};
@@ -107,6 +108,14 @@ impl Judge {
     /// Builds the driver.
     pub fn new(heddle: Heddle) -> Result<Judge> {
         Ok(Judge { heddle, home: build_driver(DRIVER)? })
+    }
+
+    /// Tests a saved failure again.
+    pub fn replay(&self, file: &Path) -> Result<Vec<Outcome>> {
+        match Bodies::read(file)? {
+            Some(bodies) => bodies.test(self),
+            None => self.test(&Case::read(file)?),
+        }
     }
 
     /// One outcome for each program, or a single one if Heddle's build fails.

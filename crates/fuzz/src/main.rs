@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
-use heddle_fuzz::{Campaign, Case, Distribution, Judge, Stopwatch};
+use heddle_fuzz::{Campaign, Distribution, Judge, Stopwatch};
 use heddle_toolchain::{Heddle, Language};
 
 /// Compare Heddle with the plain compiler, bit for bit, on random programs.
@@ -48,7 +48,7 @@ enum Command {
     Marks { count: u32 },
     /// Test so many Csmith programs
     Csmith { count: u32 },
-    /// Test saved nests again
+    /// Test saved nests or bodies again
     Replay {
         #[arg(required = true)]
         files: Vec<PathBuf>,
@@ -136,7 +136,7 @@ fn main() -> Result<ExitCode> {
 
 /// Returns how many of the file's programs fail.
 fn replay(judge: &Judge, file: &Path) -> Result<usize> {
-    let outcomes = judge.test(&Case::read(file)?)?;
+    let outcomes = judge.replay(file)?;
     for outcome in &outcomes {
         match &outcome.failure {
             Some(failure) => println!("{}: {}", file.display(), failure.reason),

@@ -1,6 +1,6 @@
 //! The first seeds of the long campaign, and the failures that campaigns have found.
 
-use heddle_fuzz::{Campaign, Case, Judge};
+use heddle_fuzz::{Campaign, Judge};
 use heddle_toolchain::Heddle;
 
 use crate::{files, support};
@@ -22,7 +22,7 @@ fn random_nests_give_the_plain_compilers_bits() {
 fn random_large_bodies_do_too() {
     let summary = campaign(120).bodies(&judge()).unwrap();
     let total = summary.total();
-    assert!(total.failed == 0 && total.fast * 100 >= total.programs * 20, "{summary}");
+    assert!(total.failed == 0 && total.fast * 100 >= total.programs * 50, "{summary}");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn csmith_programs_print_the_same() {
 fn past_failures_stay_fixed() {
     let judge = judge();
     for file in files("regressions") {
-        for outcome in judge.test(&Case::read(&file).unwrap()).unwrap() {
+        for outcome in judge.replay(&file).unwrap() {
             assert!(outcome.failure.is_none() && outcome.compared > 0, "{file:?}: {outcome:?}");
         }
     }

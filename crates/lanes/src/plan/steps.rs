@@ -92,7 +92,8 @@ impl Steps {
         let is_early = |node: NodeId| first_store.is_none() || rank(node) <= first_store;
         let mut placed = HashSet::default();
         for (number, index) in self.indices.iter().enumerate() {
-            let values: Vec<Value> = body.opaque_values(&index.poly).collect();
+            let values: Vec<Value> =
+                body.opaque_values(&index.poly).map(|it| origin(body, it)).collect();
             let complete =
                 values.iter().filter_map(|&it| control.node_of(it)).max().unwrap_or(NodeId(0));
             let accesses = index.streams.iter().flat_map(|it| &body.memory[it.0].accesses);
@@ -132,6 +133,16 @@ impl Step {
             _ => Vec::new(),
         }
     }
+}
+
+/// What must be computed before `value` is known: a lagging value comes from the lane before.
+fn origin(body: &Body, value: Value) -> Value {
+    let lagged = |&value: &Value| {
+        let index = body.iteration.carried.iter().position(|it| it.parameter == value)?;
+        (body.carries[index] == Carry::Lagging).then(|| body.iteration.next(index))
+    };
+    let chain = std::iter::successors(Some(value), lagged);
+    chain.take(body.carries.len() + 1).last().unwrap_or(value)
 }
 
 fn indices(body: &Body) -> Vec<Index> {

@@ -56,8 +56,8 @@ impl Silencer {
     }
 }
 
-/// The same truth value, for a branch behind which LLVM must not learn that it holds. It would
-/// drop the silencing there, and its vectorizer would then drop the branch.
+/// The same truth value, for a branch or a choice under which LLVM must not learn that it holds. It
+/// would drop the silencing there, and then run the operation whether it holds or not.
 pub(super) fn disguise(builder: &Builder, truth: Value) -> Value {
     let never = builder.cast(Cast::Trunc, hidden(builder, Type::Float, Padding::Nan), Type::BOOL);
     builder.binary(heddle_scop::Binary::Xor, truth, never)

@@ -278,7 +278,7 @@ impl<'s, 'a> Statement<'s, 'a> {
         let ty = operands[0].ty().with(node.ty);
         let value = builder.define_all(operation, &operands, &[ty], node.fast_math)[0];
         if let Some(when) = when.filter(|_| self.work.zeroed.contains(&id)) {
-            return builder.select(when, value, value.ty().zero());
+            return builder.select(disguise(builder, when), value, value.ty().zero());
         }
         match silenced {
             Some((Silence::Nan(_), runs)) => self.silencer.note(value, runs),
