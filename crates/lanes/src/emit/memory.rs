@@ -225,8 +225,8 @@ impl Mover<'_> {
             let fields;
             (fields, rest) =
                 rest.split_at(rest.iter().take_while(|it| element(it) < count).count());
-            let missing = count - 1 - element(&fields[fields.len() - 1]);
-            let start = |part: i64| part * lanes - if part == count - 1 { missing } else { 0 };
+            let end = (lanes - 1) * count + element(&fields[fields.len() - 1]) + 1;
+            let start = |part: i64| (part * lanes).min(end - lanes);
             let load = |part| {
                 builder.load(
                     ty.vector(lanes as u32),
@@ -236,8 +236,7 @@ impl Mover<'_> {
             };
             let all = concatenate(builder, (0..count).map(load).collect());
             for field in fields {
-                let place =
-                    |it: i64| if it < (count - 1) * lanes { it } else { it + missing } as u32;
+                let place = |it: i64| (it / lanes * lanes + it - start(it / lanes)) as u32;
                 let order: Vec<u32> =
                     (0..lanes).map(|lane| place(lane * count + element(field))).collect();
                 define(field, builder.shuffle(all, all.ty().poison(), &order));

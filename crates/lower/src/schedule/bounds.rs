@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use heddle_isl::Context;
 use heddle_machine::Machine;
 use heddle_plan::LoopKind;
-use heddle_scop::{Affine, Polyhedron, Range, Scop, Statement, Subscript};
+use heddle_scop::{Affine, Operation, Polyhedron, Range, Scop, Statement, Subscript, ValueId};
 
 use super::hints::{lookahead, may_skip_rare_calls, tame_vectorizer};
 use super::nest::Nest;
@@ -224,7 +224,7 @@ impl Bounds<'_> {
             Polyhedron::new(on_offsets.cloned()).given(self.isl, &tile)?.constraints().to_vec();
         work.lookahead = work.lookahead.or_else(|| lookahead(loops));
         work.gate = gate(&work);
-        silence_skipped(&mut work, placed.counters.last());
+        silence_skipped(self.scop, &mut work, placed.counters.last());
         if !sides.is_empty() {
             keep_uniform_clamps(&mut work, loops.last().map(|innermost| innermost.level));
             let accesses =
@@ -284,7 +284,7 @@ fn keep_uniform_clamps(work: &mut Work, innermost: Option<usize>) {
 
 /// Fills in [`Work::only_if`] and [`Work::zeroed`]. `innermost` is the counter of the source's
 /// innermost loop.
-fn silence_skipped(work: &mut Work, innermost: Option<&Affine>) {
+fn silence_skipped(scop: &Scop, work: &mut Work, innermost: Option<&Affine>) {
     let values = &work.statement.values;
     for (id, mut demand) in demands(work) {
         if work.is_packed(id) || silence(values, &values[id]).is_none() {
@@ -297,8 +297,10 @@ fn silence_skipped(work: &mut Work, innermost: Option<&Affine>) {
         }
         // LLVM lifts an invariant operation out of that loop, and so out of any test in it.
         let counters = counters_of(values, id);
+        let is_written = |part: &ValueId| matches!(&values[*part].operation, Operation::Read(read) if scop.is_written(read.array));
         let varies =
-            innermost.into_iter().flat_map(Counter::all_in).any(|it| counters.contains(&it));
+            innermost.into_iter().flat_map(Counter::all_in).any(|it| counters.contains(&it))
+                || values.closure(id).iter().any(is_written);
         let mut literals: Vec<Literal> = demand.into_iter().collect();
         literals.retain(|&(test, _)| varies || counters_of(values, test).is_subset(&counters));
         let parts = literals.iter().filter(|(_, holds)| *holds);
