@@ -51,6 +51,7 @@ impl<'a> Group<'a> {
         frame.errno.iter().for_each(|errno| errno.start_group(builder));
         group.visit(NodeId(0), None);
         group.finish();
+        frame.errno.iter().for_each(|errno| errno.finish_group(builder));
     }
 
     fn enter(&self, node: NodeId, mask: Mask) {

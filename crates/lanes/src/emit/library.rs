@@ -12,6 +12,8 @@ use super::values::{Mask, Values};
 /// While the lanes run, `errno` is zero between calls, and its value is kept here.
 pub struct Errno {
     address: Value,
+    /// What the finished groups have left. One that gives up may have made its calls on stale data.
+    settled: Variable,
     value: Variable,
     /// The lane of this group that gave it.
     lane: Variable,
@@ -26,16 +28,21 @@ pub struct Library<'a> {
 
 impl Errno {
     pub fn take(builder: &Builder, locals: &Locals, address: Value) -> Self {
-        let value = locals.with(builder, Self::exchange(builder, address));
-        Self { address, value, lane: locals.add(builder.context().int_type(64)) }
+        let before = Self::exchange(builder, address);
+        let [settled, value] = [(); 2].map(|()| locals.with(builder, before));
+        Self { address, settled, value, lane: locals.add(builder.context().int_type(64)) }
     }
 
     pub fn start_group(&self, builder: &Builder) {
         self.lane.set(builder, self.lane.ty.null());
     }
 
+    pub fn finish_group(&self, builder: &Builder) {
+        self.settled.set(builder, self.value.get(builder));
+    }
+
     pub fn restore(&self, builder: &Builder) {
-        builder.store(self.value.get(builder), self.address, 4).made_volatile();
+        builder.store(self.settled.get(builder), self.address, 4).made_volatile();
     }
 
     /// Reads it and leaves zero.

@@ -61,14 +61,16 @@ pub fn allocates(body: &Body, plan: &Plan) -> bool {
     scratch::stack_sizes(body, plan.lanes).iter().any(|it| it.1.is_none())
 }
 
-/// Whether the order of the calls that may set `errno` differs from the source's.
+/// Whether the calls that may set `errno` differ from the source's in order, or a group that has
+/// made them may give up.
 fn tracks_errno(body: &Body) -> bool {
     let is_in_order = |call: Value| {
         body.shapes.varies(call)
             && body.control.node_of(call).is_some_and(|it| body.control[it].level == LevelId::LANES)
     };
     let calls = body.errno_calls();
-    calls.len() > 1 || !calls.into_iter().all(is_in_order)
+    let may_give_up = body.tests.iter().any(|test| matches!(test, Test::Room { .. }));
+    calls.len() > 1 || calls.into_iter().any(|call| may_give_up || !is_in_order(call))
 }
 
 fn record_type(body: &Body) -> Type {

@@ -60,6 +60,7 @@ impl Silencer {
 /// would drop the silencing there, and then run the operation whether it holds or not.
 pub(super) fn disguise(builder: &Builder, truth: Value) -> Value {
     let never = builder.cast(Cast::Trunc, hidden(builder, Type::Float, Padding::Nan), Type::BOOL);
+    let never = truth.ty().lanes.map_or(never, |lanes| builder.broadcast(never, lanes.into()));
     builder.binary(heddle_scop::Binary::Xor, truth, never)
 }
 

@@ -276,7 +276,15 @@ impl<'s, 'a> Statement<'s, 'a> {
         };
         let (first, operands) = (operands[0], builder.alike(operands));
         let ty = operands[0].ty().with(node.ty);
-        let value = builder.define_all(operation, &operands, &[ty], node.fast_math)[0];
+        let mut value = builder.define_all(operation, &operands, &[ty], node.fast_math)[0];
+        // LLVM would pair the rows, and divide zero by zero in the other half of their register.
+        if node.operation == Operation::Binary(Binary::FDiv)
+            && ty == Type::of(heddle_scop::Type::Float)
+            && silence.is_some()
+            && self.memory.tile().rows > 1
+        {
+            value = builder.unary(program::Operation::Opaque, value);
+        }
         if let Some(when) = when.filter(|_| self.work.zeroed.contains(&id)) {
             return builder.select(disguise(builder, when), value, value.ty().zero());
         }
