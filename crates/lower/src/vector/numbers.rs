@@ -59,8 +59,10 @@ fn quotient(
     fits_signed: bool,
 ) -> Value {
     let ty = dividend.ty().scalar;
+    // Two floats would share their register with lanes that divide zero by zero.
+    let is_pair = [dividend, divisor].iter().any(|it| it.ty().lanes == Some(2));
     let (real, to_real) = (
-        if ty.bytes() <= 2 { Type::Float } else { Type::Double },
+        if ty.bytes() <= 2 && !is_pair { Type::Float } else { Type::Double },
         if is_signed { Cast::SiToFp } else { Cast::UiToFp },
     );
     let mut half = constant(dividend, real, 0.5);
