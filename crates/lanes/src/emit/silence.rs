@@ -76,8 +76,11 @@ pub fn copy_silently(
     {
         first = first.map(|it| builder.freeze(it));
     }
-    copy_with(builder, instruction, |it| match first {
+    let copy = copy_with(builder, instruction, |it| match first {
         Some(first) if it == instruction.operand(0) => first,
         _ => operand(it),
-    })
+    });
+    // LLVM would pair two of these, and divide zero by zero in the other half of their register.
+    let divides_floats = instruction.opcode() == Some(Opcode::FDiv) && copy.ty().bits() == 32;
+    if divides_floats { heddle_emit::opaque(builder, copy) } else { copy }
 }
