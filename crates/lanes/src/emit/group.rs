@@ -181,7 +181,7 @@ impl<'a> Group<'a> {
 
     fn hand_over(&self, value: Value) {
         if self.frame.steps.handed_over.contains(&value) {
-            let result = self.values.get(value);
+            let result = self.values.unpadded(value);
             // After a trial few groups take turns, so the others keep it in a register.
             let kept = match self.values.body.order.trial {
                 Some(_) => self.frame.locals.with(self.values.builder, result),

@@ -199,6 +199,13 @@ impl<'a> Values<'a> {
         self.padded.borrow_mut().extend(mask.map(|mask| (vector, mask)));
     }
 
+    /// `value` with zeros in place of its padding, for code that LLVM may run ahead of its test.
+    pub fn unpadded(&self, value: Value) -> Value {
+        let result = self.get(value);
+        let mask = self.padded.borrow().get(&result).copied().filter(|_| value.ty().is_float());
+        mask.map_or(result, |mask| self.blend(mask, result, result.ty().null()))
+    }
+
     fn is_padded(&self, vector: Value, mask: Mask) -> bool {
         mask.is_none() || self.padded.borrow().get(&vector).copied() == mask
     }
