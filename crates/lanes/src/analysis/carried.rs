@@ -5,7 +5,8 @@ use heddle_llvm::{Opcode, Value};
 
 use super::forms::Forms;
 use super::poly::{Atom, Poly};
-use super::{Control, LevelId, NodeId};
+use super::{Control, LevelId, Memory, NodeId};
+use crate::Obstacle;
 use crate::iteration::Iteration;
 
 const LONGEST_SLICE: usize = 64;
@@ -21,23 +22,42 @@ pub enum Carry {
     Serial,
 }
 
-/// Also returns the loads that it moved to the start of the iteration.
+/// The loads that were moved to the start of the iteration, each with the stores that it passed.
+#[derive(Default)]
+pub struct Moves(Vec<(Value, Vec<Value>)>);
+
+impl Moves {
+    /// The loads, unless one has passed a store to its own array. The guard keeps only different
+    /// arrays apart, and when the loads are moved it is not yet known which those are.
+    pub fn loads(self, memory: &Memory) -> Result<HashSet<Value>, Obstacle> {
+        let arrays = |access: Value| memory.accesses_of(access).map(|it| memory[it.stream].array);
+        let passes_own = |(load, stores): &(Value, Vec<Value>)| {
+            let mut written = stores.iter().flat_map(|&store| arrays(store));
+            written.any(|array| arrays(*load).any(|own| own == array))
+        };
+        if self.0.iter().any(passes_own) {
+            return Err(Obstacle::Dependence);
+        }
+        Ok(self.0.into_iter().map(|(load, _)| load).collect())
+    }
+}
+
 pub fn classify(
     iteration: &Iteration,
     control: &Control,
     forms: &mut Forms,
-) -> (Vec<Carry>, HashSet<Value>) {
+) -> (Vec<Carry>, Moves) {
     let step = |parameter| Some(forms.inductions.get(parameter)?.poly.linear_in(Atom::LANE)?.0);
     let steps = iteration.carried.iter().map(|it| step(&it.parameter));
     let mut carries: Vec<Carry> =
         steps.map(|step| step.map_or(Carry::Serial, Carry::Induction)).collect();
     let first = control[NodeId(0)].block.instructions().next().expect("a block ends");
-    let mut mover = Mover { iteration, control, early: HashSet::default(), first };
+    let mut mover =
+        Mover { iteration, control, early: HashSet::default(), moves: Moves::default(), first };
     while let Some(index) = (0..carries.len()).find(|&it| mover.makes_lagging(it, &carries)) {
         carries[index] = Carry::Lagging;
     }
-    mover.early.retain(|it| it.opcode() == Some(Opcode::Load));
-    (carries, mover.early)
+    (carries, mover.moves)
 }
 
 struct Mover<'a> {
@@ -45,7 +65,8 @@ struct Mover<'a> {
     control: &'a Control,
     /// The instructions that have been moved.
     early: HashSet<Value>,
-    /// The first one that has not.
+    moves: Moves,
+    /// The first instruction that has not been moved.
     first: Value,
 }
 
@@ -60,6 +81,9 @@ impl Mover<'_> {
         let mut slice = Vec::new();
         if self.gather(next, carries, &mut slice) {
             for instruction in slice {
+                if instruction.opcode() == Some(Opcode::Load) {
+                    self.moves.0.push((instruction, self.stores_before(instruction)));
+                }
                 if instruction == self.first {
                     self.first = instruction.next().expect("a terminator follows");
                 }
@@ -100,12 +124,17 @@ impl Mover<'_> {
         fits
     }
 
-    /// The guard keeps different arrays apart, but not the accesses to one.
+    /// Whether `value` is a load that plainly may follow a store to its own array.
     fn follows_store(&self, value: Value) -> bool {
         let Some(object) = value.address().map(Value::underlying_object) else { return false };
+        let is_chosen = object.opcode() == Some(Opcode::Select);
+        let mut stores = self.stores_before(value).into_iter();
+        stores.any(|it| is_chosen || it.operand(1).underlying_object() == object)
+    }
+
+    fn stores_before(&self, value: Value) -> Vec<Value> {
         let all = self.control.order().into_iter().flat_map(|node| self.control.instructions(node));
-        all.take_while(|&it| it != value).any(|it| {
-            it.opcode() == Some(Opcode::Store) && it.operand(1).underlying_object() == object
-        })
+        let earlier = all.take_while(|&it| it != value);
+        earlier.filter(|it| it.opcode() == Some(Opcode::Store)).collect()
     }
 }

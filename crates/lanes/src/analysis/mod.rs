@@ -72,8 +72,9 @@ impl Body {
         counters::find_inductions(&iteration, &control, &mut forms);
         let counters = Counters::of(&control, &mut forms);
         let exits = Exits::of(&iteration, &control, &mut forms, &counters)?;
-        let (mut carries, moved) = carried::classify(&iteration, &control, &mut forms);
+        let (mut carries, moves) = carried::classify(&iteration, &control, &mut forms);
         let mut memory = Memory::of(&iteration, &control, &mut forms, &counters)?;
+        let moved = moves.loads(&memory)?;
         let atoms = forms.atoms;
         let order = Order::of(&iteration, &control, &atoms, &exits, &mut carries, &mut memory)?;
         if !order.scout.values.is_empty() && !moved.is_empty() {
