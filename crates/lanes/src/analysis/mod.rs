@@ -80,6 +80,10 @@ impl Body {
         if !order.scout.values.is_empty() && !moved.is_empty() {
             return Err(Obstacle::Exit);
         }
+        // The original's last iteration might read what only the lanes' copies hold.
+        if iteration.reads_for_later && memory.arrays.iter().any(|it| it.role == Role::Scratch) {
+            return Err(Obstacle::Dependence);
+        }
         let shapes = Shapes::of(&iteration, &control, &carries, &memory, &order);
         let (tests, unaliased) = overlaps::tests(&iteration, &control, &memory, &order, &moved)?;
         let inner = counters.0.iter().flatten().flat_map(|trips| &trips.needs);

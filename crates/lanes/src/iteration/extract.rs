@@ -130,6 +130,7 @@ pub fn extract(
         inputs: outside.inputs,
         carried,
         has_callees: false,
+        reads_for_later: false,
     })
 }
 

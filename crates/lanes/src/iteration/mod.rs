@@ -13,6 +13,7 @@ mod steady;
 mod sums;
 mod transfers;
 
+use foldhash::HashSet;
 use heddle_llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Temporary, Value};
 
 pub use admit::{Admission, is_lane};
@@ -31,6 +32,8 @@ pub struct Iteration {
     pub carried: Vec<Carried>,
     /// Whether functions were inlined into the copy.
     pub has_callees: bool,
+    /// Whether the loop reads something only for the code after it. The copy lacks such reads.
+    pub reads_for_later: bool,
 }
 
 /// A value that one iteration hands to the next.
@@ -59,6 +62,7 @@ impl Iteration {
     ) -> Result<Self, Obstacle> {
         let mut iteration = extract::extract(of, analyses, admission)?;
         iteration.has_callees = simplify::simplify(&iteration, admission, fuses)?;
+        iteration.reads_for_later = reads_for_later(of);
         hoist::hoist(&iteration)?;
         sums::isolate(&iteration);
         Ok(iteration)
@@ -120,6 +124,21 @@ impl Iteration {
     fn run(&self, passes: &str) {
         self.analyses.run_passes(self.function(), passes).expect("the pipeline is valid");
     }
+}
+
+fn reads_for_later(of: Loop) -> bool {
+    let all: Vec<Value> = of.blocks().into_iter().flat_map(Block::instructions).collect();
+    let inside: HashSet<Value> = all.iter().copied().collect();
+    let effects = all.iter().filter(|it| it.may_write_memory() || it.next().is_none());
+    let mut open: Vec<Value> = effects.flat_map(|it| it.operands()).collect();
+    open.extend(of.header().phis());
+    let mut needed = HashSet::default();
+    while let Some(value) = open.pop() {
+        if inside.contains(&value) && needed.insert(value) {
+            open.extend(value.operands());
+        }
+    }
+    all.iter().any(|it| it.may_read_memory() && !it.users().is_empty() && !needed.contains(it))
 }
 
 impl Markers {
