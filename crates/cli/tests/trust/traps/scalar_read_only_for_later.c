@@ -1,6 +1,7 @@
 // Only the last iteration's `seen` is used, and it is what the iteration before has left in `state`.
 #include <stdio.h>
 
+volatile int length = 193;
 int state, *volatile place = &state;
 
 __attribute__((noinline)) static void triple(int *to, int x) { *to = x * 3; }
@@ -9,8 +10,8 @@ __attribute__((noinline)) int walk(int n, const int *from, int *to, int *slot) {
   int seen = 0;
   for (int i = 0; i < n; i++) {
     seen = *slot ^ i;
-    triple(&to[i], from[i]);
     *slot = from[i] + 1;
+    triple(&to[i], from[i]);
   }
   return seen;
 }
@@ -18,6 +19,6 @@ __attribute__((noinline)) int walk(int n, const int *from, int *to, int *slot) {
 int main(void) {
   static int from[200], to[200];
   for (int i = 0; i < 200; i++) from[i] = i * i;
-  int seen = walk(200, from, to, place);
+  int seen = walk(length, from, to, place);
   printf("%d %d %d\n", seen, to[100], *place);
 }
